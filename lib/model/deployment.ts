@@ -1,0 +1,43 @@
+import * as z from 'zod';
+import { parseInput } from './input.js';
+import { parseSettings, type Settings } from './settings.js';
+
+export const forwarderOptionsSchema = z.strictObject({
+  image: z.string().min(1).optional(),
+  nodeSelector: z.record(z.string(), z.string()).optional(),
+  tolerations: z
+    .array(
+      z.strictObject({
+        key: z.string().optional(),
+        operator: z.enum(['Exists', 'Equal']).optional(),
+        value: z.string().optional(),
+        effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
+        tolerationSeconds: z.int().optional(),
+      }),
+    )
+    .optional(),
+  hostNetwork: z.boolean().optional(),
+});
+
+export type ForwarderOptions = z.infer<typeof forwarderOptionsSchema>;
+
+// Not strict: an older eipctl must be able to read what a newer stack wrote.
+const deploymentSchema = z.object({
+  settings: z.record(z.string(), z.unknown()),
+  region: z.string().min(1),
+  functionName: z.string().min(1),
+  webhookUrl: z.url(),
+  forwarder: forwarderOptionsSchema.default({}),
+  forwarderRoleArn: z.string().min(1),
+  forwarderIdentity: z.enum(['PodIdentity', 'IRSA']).default('PodIdentity'),
+});
+
+/** The stack's `Deployment` output, which the ConfigMap `eip-reconciler` repeats. */
+export interface Deployment extends Omit<z.infer<typeof deploymentSchema>, 'settings'> {
+  settings: Settings;
+}
+
+export function parseDeployment(input: unknown): Deployment {
+  const deployment = parseInput(deploymentSchema, input, 'deployment');
+  return { ...deployment, settings: parseSettings(deployment.settings, 'deployment settings') };
+}
