@@ -1,0 +1,114 @@
+import type { InstanceStateName, NetworkInterfaceType } from '@aws-sdk/client-ec2';
+
+export const accountId = '111122223333';
+export const region = 'us-east-1';
+export const clusterVpcId = 'vpc-00000000000000001';
+export const defaultZone = 'us-east-1a';
+
+export type Tags = Record<string, string>;
+
+export interface Place {
+  interfaceId: string;
+  privateIp: string;
+}
+
+export interface Address {
+  allocationId: string;
+  publicIp: string;
+  tags: Tags;
+  pool: string;
+  borderGroup: string;
+  /** Until then, writes do not know the allocation. */
+  knownFrom: number;
+  association?: Place & { id: string };
+  /** Reverse DNS, which blocks a release. */
+  lock?: 'Locked' | 'PtrSet';
+}
+
+export interface Instance {
+  instanceId: string;
+  state: InstanceStateName;
+  launchTime: number;
+  zone: string;
+  subnetId: string;
+  vpcId: string;
+  /** Device 0 and its primary IP. */
+  interfaceId: string;
+  privateIp: string;
+  interfaceIds: string[];
+  autoMode: boolean;
+}
+
+export interface Interface {
+  interfaceId: string;
+  type: NetworkInterfaceType;
+  zone: string;
+  subnetId: string;
+  vpcId: string;
+  privateIp: string;
+  secondaryIps: string[];
+  prefixes: string[];
+  attachment?: { instanceId: string; deviceIndex: number };
+  /** The auto-assigned public IP, which is no Elastic IP. */
+  autoPublicIp?: string;
+}
+
+export interface Subnet {
+  subnetId: string;
+  vpcId: string;
+  zone: string;
+  /** Where the default route leads. `main` has no route table of its own, and uses the VPC's. */
+  route: 'internet' | 'nat' | 'none' | 'main';
+  autoAssignsPublicIp: boolean;
+}
+
+export interface Vpc {
+  vpcId: string;
+  hasGateway: boolean;
+  isDefault: boolean;
+  mainRoute: 'internet' | 'nat' | 'none';
+}
+
+/** A BYOIP or IPAM pool. */
+export interface Pool {
+  poolId: string;
+  publicIps: string[];
+}
+
+/** Where AWS does not say what EC2 does, or gives several answers. The product must work with each. */
+export interface Switches {
+  /** `AllowReassociation: false`, to the place where the address already is. */
+  associateInPlace: 'refuse' | 'succeed';
+  repeatChangesAssociationId: boolean;
+  unknownPrivateIpCode: string;
+  staleAssociation: 'InvalidAssociationID.NotFound' | 'UnauthorizedOperation' | 'succeed';
+  associateToStopped: 'refuse' | 'succeed';
+  alreadyReleasedCode: 'InvalidAllocationID.NotFound' | 'InvalidAddressID.NotFound' | 'AuthFailure';
+}
+
+export const defaultSwitches: Readonly<Switches> = {
+  associateInPlace: 'refuse',
+  repeatChangesAssociationId: true,
+  unknownPrivateIpCode: 'InvalidParameterValue',
+  staleAssociation: 'InvalidAssociationID.NotFound',
+  associateToStopped: 'succeed',
+  alreadyReleasedCode: 'InvalidAllocationID.NotFound',
+};
+
+export function ipFromNumber(value: number): string {
+  return `${value >>> 24}.${(value >>> 16) & 255}.${(value >>> 8) & 255}.${value & 255}`;
+}
+
+export function ipToNumber(ip: string): number {
+  return ip.split('.').reduce((value, part) => value * 256 + Number(part), 0);
+}
+
+/** The sixteen IPs of a delegated /28. */
+export function ipsOfPrefix(prefix: string): string[] {
+  const first = ipToNumber(prefix.replace('/28', ''));
+  return Array.from({ length: 16 }, (_, offset) => ipFromNumber(first + offset));
+}
+
+export function hasIp({ privateIp, secondaryIps, prefixes }: Interface, ip: string): boolean {
+  return privateIp === ip || secondaryIps.includes(ip) || prefixes.some((prefix) => ipsOfPrefix(prefix).includes(ip));
+}
