@@ -1,0 +1,87 @@
+import type { Origin } from './ec2.js';
+import type { KubeObject, Resource } from './kube.js';
+import type { Problem } from './reasons.js';
+import type { Selector } from './selector.js';
+import type { ClaimState } from './state.js';
+import type { Tags } from './tags.js';
+
+export const maxAddressesPerClaim = 1000;
+
+export type TargetSpec =
+  | { kind: 'none' }
+  /** In the claim's namespace. A pod must match the selector and, if one is given, the name. */
+  | { kind: 'pods'; selector: Selector; name?: string }
+  | { kind: 'nodes'; selector: Selector }
+  /** Without an id, the interface that has this IP in the cluster's VPC. */
+  | { kind: 'interface'; id?: string; privateIp?: string };
+
+export interface AllocateSpec {
+  kind: 'allocate';
+  size: { count: number } | { perTarget: { max: number; releaseAfterSeconds: number } };
+  reclaimPolicy: 'Retain' | 'Release';
+  origin: Origin;
+  /** The user's tags: kept in step, and removed when they are dropped. */
+  tags: Tags;
+  /** Tags that another tool needs: kept in step, and never removed. */
+  ownerTags?: Tags;
+  /** Tags that another tool needs: set at allocation only. */
+  birthTags?: Tags;
+  /** A recorded address counts as this claim's allocation, if it is tagged for the namespace and has no other owner. */
+  ownsRecorded?: boolean;
+  /** An address that carries this claim's name and is not in use by it is left alone, whatever the policy. */
+  keepsSurplus?: boolean;
+}
+
+export type AddressSpec =
+  /** Allocation ids or public IPs. */
+  { kind: 'existing'; names: string[] } | { kind: 'matchTags'; tags: Tags } | AllocateSpec;
+
+export interface MarkSpec {
+  /** Set to `true` on a node that holds an address. */
+  readyLabel?: string;
+  /** The ready label's value on the other selected nodes, which otherwise do not have it. */
+  standbyValue?: string;
+  startupTaint?: string;
+  /** A further annotation that gives a pod its allocation id. */
+  allocationAnnotation?: string;
+}
+
+export interface ClaimSpec {
+  target: TargetSpec;
+  addresses: AddressSpec;
+  marks: MarkSpec;
+  onLeaving: 'Move' | 'Keep';
+  podUnreadySeconds: number;
+}
+
+export const defaultFailover = { onLeaving: 'Move', podUnreadySeconds: 10 } as const;
+
+/** What a source makes of one object's spec. A claim with a problem changes nothing. */
+export type Wish = { spec: ClaimSpec; problem?: undefined } | { spec?: undefined; problem: Problem };
+
+export type Claim = Wish & {
+  /** Also the value of the claim tag: see `claimKey`. */
+  key: string;
+  source: string;
+  resource: Resource;
+  object: KubeObject;
+  namespace: string;
+  createdAt: number;
+  deleting: boolean;
+  state: ClaimState;
+};
+
+/** Tags of another tool that say what ours do. */
+export interface TagScheme {
+  source: string;
+  clusterKey: string;
+  namespaceKey: string;
+  /** Holds the name of the object that allocated the address. */
+  nameKey: string;
+}
+
+/** Pods with this label set to `true` get their node's address in this annotation. */
+export interface Enrichment {
+  label: string;
+  annotation: string;
+}

@@ -1,0 +1,51 @@
+import type { StringMap } from './kube.js';
+import type { Notice } from './notice.js';
+
+export interface MarkKeys {
+  labels: string[];
+  annotations: string[];
+}
+
+interface Markable {
+  name: string;
+  uid: string;
+  createdAt: number;
+  deleting: boolean;
+  labels: StringMap;
+  annotations: StringMap;
+  finalizers: string[];
+  /** The keys that we wrote, or that a tool that we replace did. */
+  written: MarkKeys;
+}
+
+export interface Node extends Markable {
+  kind: 'Node';
+  /** Absent for Fargate and hybrid nodes, and until the provider id is set. */
+  instanceId?: string;
+  zone: string;
+  ready: boolean;
+  readyChangedAt: number;
+  cordoned: boolean;
+  taints: string[];
+  addresses: { type: string; address: string }[];
+  notice?: Notice;
+}
+
+export interface Pod extends Markable {
+  kind: 'Pod';
+  namespace: string;
+  nodeName?: string;
+  hostNetwork: boolean;
+  finished: boolean;
+  /** Its IPv4 address if it has one, else its IPv6 address. */
+  ip?: string;
+  startedAt: number;
+  containersReady: boolean;
+  readyChangedAt: number;
+  /** Whether it lists our readiness gate. */
+  gated: boolean;
+  /** Whether our condition is true. */
+  gateOpen: boolean;
+  /** What the `pod-eni` annotation names. The pod's author can forge it. */
+  branchInterfaceIds: string[] | 'malformed';
+}

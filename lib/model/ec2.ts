@@ -1,0 +1,82 @@
+import type { Tags } from './tags.js';
+
+/** Where an address can be attached. */
+export interface Place {
+  networkInterfaceId: string;
+  privateIp: string;
+  instanceId?: string;
+}
+
+export interface Association extends Place {
+  associationId: string;
+}
+
+export interface Address {
+  allocationId: string;
+  publicIp: string;
+  tags: Tags;
+  networkBorderGroup?: string;
+  /** `amazon`, or the id of a pool of the user's own addresses. */
+  pool?: string;
+  association?: Association;
+}
+
+export interface NetworkInterface {
+  id: string;
+  vpcId?: string;
+  subnetId?: string;
+  /** Such as `interface`, `branch` or `nat_gateway`. */
+  type?: string;
+  instanceId?: string;
+  deviceIndex?: number;
+  primaryIp?: string;
+  /** Every private IPv4 address, the primary included. */
+  privateIps: string[];
+  /** Delegated IPv4 prefixes, in CIDR notation. */
+  prefixes: string[];
+}
+
+export type InstanceState = 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
+
+export interface Instance {
+  id: string;
+  state: InstanceState;
+  /** Renewed by each start. */
+  launchedAt: number;
+  /** Managed by EKS Auto Mode. */
+  managed: boolean;
+  interfaces: NetworkInterface[];
+}
+
+/** Where a new address comes from. */
+export interface Origin {
+  publicIpv4Pool?: string;
+  /** Takes the one with the most free addresses. */
+  publicIpv4Pools?: string[];
+  ipamPoolId?: string;
+  networkBorderGroup?: string;
+  /** Exactly this address. */
+  publicIp?: string;
+}
+
+export function placeKey({ networkInterfaceId, privateIp }: Place): string {
+  return `${networkInterfaceId}/${privateIp}`;
+}
+
+export function primaryInterface(instance: Instance): NetworkInterface | undefined {
+  return instance.interfaces.find(({ deviceIndex }) => deviceIndex === 0);
+}
+
+function ipNumber(ip: string): number {
+  return ip.split('.').reduce((sum, octet) => sum * 256 + Number(octet), 0);
+}
+
+export function cidrContains(cidr: string, ip: string): boolean {
+  const [base = '', bits = '32'] = cidr.split('/');
+  const size = 2 ** (32 - Number(bits));
+  return Math.floor(ipNumber(base) / size) === Math.floor(ipNumber(ip) / size);
+}
+
+export function hasIp({ privateIps, prefixes }: NetworkInterface, ip: string): boolean {
+  return privateIps.includes(ip) || prefixes.some((prefix) => cidrContains(prefix, ip));
+}

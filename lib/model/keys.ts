@@ -1,0 +1,38 @@
+/** The name of the Lease, the ConfigMap, the Kubernetes group and the field manager. */
+export const productName = 'eip-reconciler';
+
+export const keyPrefix = 'elasticip.eks/';
+
+/** Labels, annotations and conditions on Kubernetes objects. Tags on addresses are in `tags.ts`. */
+export const keys = {
+  finalizer: 'elasticip.eks/detach',
+  readyLabel: 'elasticip.eks/egress-ready',
+  publicIp: 'elasticip.eks/public-ip',
+  allocationId: 'elasticip.eks/allocation-id',
+  attached: 'elasticip.eks/attached',
+  enrich: 'elasticip.eks/enrich',
+  nodeAddress: 'elasticip.eks/node-address',
+  marked: 'elasticip.eks/marked',
+  marks: 'elasticip.eks/marks',
+  notice: 'elasticip.eks/notice',
+  memory: 'elasticip.eks/memory',
+  reclaim: 'elasticip.eks/reclaim',
+  waiter: 'elasticip.eks/waiter',
+  lastSuccess: 'elasticip.eks/last-success',
+} as const;
+
+/** external-dns reads the first from version 0.22, and the second before it. */
+export const dnsTargetKeys = ['external-dns.kubernetes.io/target', 'external-dns.alpha.kubernetes.io/target'] as const;
+
+export const podEniKey = 'vpc.amazonaws.com/pod-eni';
+
+/** Taints that say that a node is about to go. */
+export const departureTaints: ReadonlySet<string> = new Set([
+  'karpenter.sh/disrupted',
+  'karpenter.sh/disruption',
+  'ToBeDeletedByClusterAutoscaler',
+  'aws-node-termination-handler/spot-itn',
+  'aws-node-termination-handler/asg-lifecycle-termination',
+  'aws-node-termination-handler/scheduled-maintenance',
+  'aws-node-termination-handler/rebalance-recommendation',
+]);

@@ -1,0 +1,43 @@
+import * as z from 'zod';
+
+/** From the least to the most severe. */
+export const noticeKinds = [
+  'rebalance',
+  'scale-in',
+  'spot',
+  'stopping',
+  'stopped',
+  'shutting-down',
+  'terminated',
+] as const;
+
+const noticeSchema = z.object({
+  kind: z.enum(noticeKinds),
+  instanceId: z.string(),
+  /** The event's own time. */
+  at: z.iso.datetime({ offset: true }),
+});
+
+/** What an event knows about an instance before a read does. */
+export type Notice = z.infer<typeof noticeSchema>;
+
+export function parseNotice(annotation: string | undefined): Notice | undefined {
+  if (annotation === undefined) return undefined;
+  try {
+    return noticeSchema.parse(JSON.parse(annotation));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A pass removes a void notice within a sweep, so one that is older than this may be about an earlier start. */
+const sameDepartureMs = 5 * 60_000;
+
+/** Events come twice and in any order, so the last to arrive is not always the one to keep. */
+export function supersedes(next: Notice, stored: Notice | undefined): boolean {
+  if (stored?.instanceId !== next.instanceId) return true;
+  const later = Date.parse(next.at) - Date.parse(stored.at);
+  const severer = noticeKinds.indexOf(next.kind) - noticeKinds.indexOf(stored.kind);
+  if (severer === 0) return later > 0;
+  return severer > 0 ? later > -sameDepartureMs : later > sameDepartureMs;
+}

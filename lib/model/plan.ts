@@ -1,0 +1,95 @@
+import type { Claim } from './claim.js';
+import type { Node, Pod } from './cluster.js';
+import type { Address, Association, Origin, Place } from './ec2.js';
+import type { KubeObject, ObjectRef, Patch } from './kube.js';
+import type { EventReason } from './reasons.js';
+import type { ClaimState, Holder } from './state.js';
+import type { Tags } from './tags.js';
+
+/** A `null` removes the key. */
+export type KeyChanges = Record<string, string | null>;
+
+export type AddressAction =
+  | { type: 'allocate'; requestId: string; keptFor?: string; origin: Origin; tags: Tags }
+  | { type: 'associate'; address: Address; target: Holder; to: Place; reassociate: boolean }
+  | { type: 'disassociate'; address: Address; from: Association }
+  | { type: 'release'; address: Address }
+  | { type: 'tag'; address: Address; tags: Tags }
+  | { type: 'untag'; address: Address; keys: string[] };
+
+export type MarkAction =
+  | { type: 'mark' | 'unmark'; object: Node | Pod; labels: KeyChanges; annotations: KeyChanges }
+  | { type: 'setGate'; object: Pod; open: boolean }
+  | { type: 'removeTaint'; object: Node; key: string }
+  | { type: 'unmarkCiliumNode'; object: Node; labels: string[] };
+
+/** A write that a source needs for its own objects. A patch or a deletion applies only to that version of that object. */
+export type ChoreAction =
+  | { type: 'create'; ref: ObjectRef; object: KubeObject; fieldManager?: string }
+  | { type: 'patch'; ref: ObjectRef; object: KubeObject; patch: Patch }
+  | { type: 'delete'; ref: ObjectRef; object: KubeObject }
+  | { type: 'removeFinalizer'; ref: ObjectRef; uid: string; finalizer: string }
+  /** A warning Event, written once for each object and message. */
+  | { type: 'warn'; ref: ObjectRef; uid: string; reason: EventReason; message: string };
+
+export type Action = AddressAction | MarkAction | ChoreAction;
+
+/** Actions that run in order, and stop at the first failure. */
+export interface Chain {
+  /** Names the work, so that what failed is not tried again in the same pass. */
+  key: string;
+  /** A failover, or the end of a mark or attachment that sends traffic to the wrong place. */
+  urgent: boolean;
+  reason: string;
+  actions: Action[];
+}
+
+export interface Chore {
+  reason: string;
+  actions: ChoreAction[];
+}
+
+export interface PlannedEvent {
+  ref: ObjectRef;
+  uid: string;
+  warning: boolean;
+  reason: EventReason;
+  message: string;
+}
+
+export interface ClaimPlan {
+  claim: Claim;
+  /** Stored before any of the chains starts, since its memory records them. */
+  state: ClaimState;
+  finalizer: 'add' | 'remove' | 'leave';
+  chains: Chain[];
+  /** Written once the state is stored. */
+  events: PlannedEvent[];
+  /** Targets that have no address and are held back by a readiness gate or a startup taint. */
+  waiting: number;
+}
+
+export interface Plan {
+  claims: ClaimPlan[];
+  /** Work that needs no record in a claim. */
+  chains: Chain[];
+  /** How many chains were left out of this step. */
+  deferred: number;
+  /** When a fresh read may find more to do. */
+  dueAt?: number;
+  /** Work that waits for a read that failed. */
+  blocked: string[];
+  /** Addresses of this cluster that no claim uses. */
+  unclaimed: UnclaimedAddress[];
+}
+
+export interface UnclaimedAddress {
+  allocationId: string;
+  publicIp: string;
+  /** `retained`: its claim no longer needs it. `orphaned`: its claim has vanished. `spare`: no claim allocated it. */
+  state: 'retained' | 'orphaned' | 'spare';
+  /** The claim that allocated it. */
+  claim?: string;
+  attachedTo?: string;
+  monthlyCostUsd: number;
+}

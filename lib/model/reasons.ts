@@ -1,0 +1,35 @@
+export const readyReasons = ['Attached', 'Reserved'] as const;
+
+export const problemReasons = [
+  'NoTarget',
+  'NoAddress',
+  'AddressNotTagged',
+  'AddressInUse',
+  'TargetOccupied',
+  'TargetUnsupported',
+  'HolderUnhealthy',
+  'QuotaExceeded',
+  'Forbidden',
+  'Invalid',
+  'AccessDenied',
+  'Ec2Error',
+  'ReleaseBlocked',
+  'Pending',
+] as const;
+
+/** Events that are not a change of the `Ready` condition. */
+export const eventReasons = ['AddressMoved', 'AddressReleased', 'AddressLost', 'WaitingForAddress'] as const;
+
+export type ProblemReason = (typeof problemReasons)[number];
+export type Reason = (typeof readyReasons)[number] | ProblemReason;
+export type EventReason = Reason | (typeof eventReasons)[number];
+
+/** The message names the object, the cause and the remedy. */
+export interface Problem {
+  reason: ProblemReason;
+  message: string;
+}
+
+export function isReady(reason: Reason): boolean {
+  return reason === 'Attached' || reason === 'Reserved';
+}

@@ -1,0 +1,55 @@
+import type { Action, UnclaimedAddress } from './plan.js';
+import type { Reason } from './reasons.js';
+import type { AddressRecord } from './state.js';
+
+export interface ActionReport {
+  /** `save` stores a claim's status and memory. */
+  type: Action['type'] | 'save' | 'notice';
+  claim?: string;
+  /** What is acted on, for people: an address, a pod, a node. */
+  subject: string;
+  reason: string;
+  outcome: 'planned' | 'done' | 'failed' | 'skipped';
+  error?: string;
+  finishedAt?: string;
+}
+
+export interface ClaimReport {
+  /** `NAMESPACE/NAME`, with the compat mode in front for a foreign object. */
+  claim: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  ready: boolean;
+  reason: Reason;
+  message: string;
+  addresses: AddressRecord[];
+  standbys: number;
+  /** Targets held back by a readiness gate or a startup taint. */
+  waiting: number;
+}
+
+/** What an invocation returns. */
+export interface Report {
+  outcome:
+    | 'completed'
+    /** Nothing was written: a `plan`, or `dryRun`. */
+    | 'planned'
+    /** Another invocation is waiting, and will read after this one arrived. */
+    | 'coalesced'
+    /** Another invocation took over the work that was left. */
+    | 'gaveWay'
+    /** The event is about an instance that is none of ours. */
+    | 'ignored'
+    | 'failed';
+  passes: number;
+  actions: ActionReport[];
+  claims: ClaimReport[];
+  unclaimed: UnclaimedAddress[];
+  /** The region's Elastic IPs that count against the account's quota. Absent if no pass ran. */
+  addressesInQuota?: number;
+  /** What an operator should know, and no retry will mend. */
+  warnings: string[];
+  /** Why the outcome is `failed`. */
+  errors: string[];
+}

@@ -1,0 +1,129 @@
+import * as z from 'zod';
+import { problemReasons, readyReasons } from './reasons.js';
+
+const time = z.iso.datetime({ offset: true });
+
+const holderSchema = z.object({
+  kind: z.enum(['Node', 'Pod', 'NetworkInterface']),
+  name: z.string(),
+  uid: z.string().optional(),
+});
+
+export const addressRecordSchema = z.object({
+  publicIp: z.string(),
+  allocationId: z.string(),
+  holder: holderSchema.optional(),
+  instanceId: z.string().optional(),
+  networkInterfaceId: z.string().optional(),
+  privateIp: z.string().optional(),
+  associationId: z.string().optional(),
+  /** When the holder got it. */
+  since: time.optional(),
+  /** A pod's status does not say whether it has ever been ready. */
+  holderWasReady: z.boolean().optional(),
+  /** The name of the holder before it came free, which gets it back if it can. */
+  lastHolder: z.string().optional(),
+  /** The only name that may hold it. */
+  keptFor: z.string().optional(),
+  /** Since when nothing has had that name, if that leads to a release. */
+  absentSince: time.optional(),
+});
+
+const moveSchema = z.object({
+  allocationId: z.string(),
+  at: time,
+  /** Absent for a detachment. */
+  to: z.object({ networkInterfaceId: z.string(), privateIp: z.string(), instanceId: z.string().optional() }).optional(),
+  /** The places where a lagging read may still show the address. */
+  before: z.array(z.string()),
+  attempts: z.int(),
+  done: z.boolean(),
+  associationId: z.string().optional(),
+  /** The confirmed move that still counts until this one is done. */
+  previous: z
+    .object({
+      at: time,
+      to: z
+        .object({ networkInterfaceId: z.string(), privateIp: z.string(), instanceId: z.string().optional() })
+        .optional(),
+      associationId: z.string().optional(),
+    })
+    .optional(),
+});
+
+const requestSchema = z.object({
+  id: z.string(),
+  at: time,
+  keptFor: z.string().optional(),
+  /** The answer, once there is one. */
+  address: z.object({ allocationId: z.string(), publicIp: z.string() }).optional(),
+});
+
+const releaseSchema = z.object({ allocationId: z.string(), at: time, done: z.boolean() });
+
+const refusalSchema = z.object({
+  /** What is passed over: see `subjects`. */
+  subject: z.string(),
+  reason: z.enum(problemReasons),
+  message: z.string(),
+  at: time,
+  seconds: z.number(),
+  /** EC2 gave no answer, so the subject goes last instead of being passed over. */
+  unanswered: z.boolean().optional(),
+});
+
+/** Users can write a foreign object's memory, so a part that cannot be read counts as empty. */
+function listOf<Item extends z.ZodType>(item: Item): z.ZodCatch<z.ZodArray<Item>> {
+  return z.array(item).catch(() => []);
+}
+
+const memorySchema = z.object({
+  moves: listOf(moveSchema),
+  requests: listOf(requestSchema),
+  releases: listOf(releaseSchema),
+  refusals: listOf(refusalSchema),
+  /** The user's tags that we wrote, so that one dropped from the spec can be removed. */
+  tagKeys: listOf(z.string()),
+  /** The uids of targets that have been told that they wait. */
+  told: listOf(z.string()),
+});
+
+export const conditionSchema = z.object({
+  type: z.literal('Ready'),
+  status: z.enum(['True', 'False']),
+  reason: z.enum([...readyReasons, ...problemReasons]),
+  message: z.string(),
+  lastTransitionTime: time,
+  observedGeneration: z.int().optional(),
+});
+
+const stateSchema = z.object({
+  addresses: listOf(addressRecordSchema),
+  memory: memorySchema.catch(() => memorySchema.parse({})),
+  condition: conditionSchema.optional().catch(undefined),
+  standbys: z.int().catch(0),
+});
+
+export type Holder = z.infer<typeof holderSchema>;
+export type AddressRecord = z.infer<typeof addressRecordSchema>;
+export type Move = z.infer<typeof moveSchema>;
+export type AllocationRequest = z.infer<typeof requestSchema>;
+export type Refusal = z.infer<typeof refusalSchema>;
+export type Memory = z.infer<typeof memorySchema>;
+export type Condition = z.infer<typeof conditionSchema>;
+
+/** All that a claim keeps between passes. None of it proves a right to an address: only tags do. */
+export type ClaimState = z.infer<typeof stateSchema>;
+
+/** Never fails. */
+export function parseState(stored: unknown): ClaimState {
+  return stateSchema.catch(() => stateSchema.parse({})).parse(stored);
+}
+
+export const subjects = {
+  allocation: 'allocation',
+  target: (uid: string): string => `target/${uid}`,
+  address: (allocationId: string): string => `address/${allocationId}`,
+  release: (allocationId: string): string => `release/${allocationId}`,
+  tags: (allocationId: string): string => `tags/${allocationId}`,
+} as const;

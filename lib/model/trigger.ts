@@ -1,0 +1,11 @@
+import type { Notice } from './notice.js';
+
+export type Trigger =
+  | { kind: 'sweep' }
+  /** The forwarder saw something change. */
+  | { kind: 'change' }
+  /** An instance that starts has no notice: a read knows as much as the event. */
+  | { kind: 'instance'; instanceId: string; notice?: Notice }
+  /** By hand: it waits for a pass of its own. */
+  | { kind: 'resync' }
+  | { kind: 'plan' };

@@ -1,0 +1,100 @@
+import type { V1Node, V1Pod } from '@kubernetes/client-node';
+import * as z from 'zod';
+import type { MarkKeys, Node, Pod } from './cluster.js';
+import { keys, podEniKey } from './keys.js';
+import type { KubeObject } from './kube.js';
+import { parseNotice } from './notice.js';
+
+const noKeys: MarkKeys = { labels: [], annotations: [] };
+const markKeysSchema = z.object({ labels: z.array(z.string()), annotations: z.array(z.string()) });
+const podEniSchema = z
+  .array(z.object({ eniId: z.string().regex(/^eni-[0-9a-z]{1,32}$/) }))
+  .min(1)
+  .max(8);
+
+function parseAnnotation<Value>(schema: z.ZodType<Value>, text: string): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The client's types say Date, but objects that are read as plain JSON hold text. */
+function millis(time: Date | string | undefined): number | undefined {
+  return time ? Date.parse(String(time)) : undefined;
+}
+
+type Common = Pick<
+  Node,
+  'name' | 'uid' | 'createdAt' | 'deleting' | 'labels' | 'annotations' | 'finalizers' | 'written'
+>;
+
+function common({ metadata }: KubeObject, inherited: MarkKeys): Common {
+  const annotations = metadata.annotations ?? {};
+  const list = annotations[keys.marks];
+  const listed = (list && parseAnnotation(markKeysSchema, list)) || noKeys;
+  return {
+    name: metadata.name,
+    uid: metadata.uid ?? '',
+    createdAt: millis(metadata.creationTimestamp) ?? 0,
+    deleting: metadata.deletionTimestamp !== undefined,
+    labels: metadata.labels ?? {},
+    annotations,
+    finalizers: metadata.finalizers ?? [],
+    written: {
+      labels: [...new Set([...listed.labels, ...inherited.labels])],
+      annotations: [...new Set([...listed.annotations, ...inherited.annotations])],
+    },
+  };
+}
+
+/** All that a plan can know of a node. A change that leaves this as it is cannot change a plan. */
+export function nodeView(object: KubeObject, inherited: MarkKeys = noKeys): Node {
+  const { spec, status } = object as Pick<V1Node, 'spec' | 'status'>;
+  const base = common(object, inherited);
+  const [, providerZone, instanceId] = /^(?:aws:\/\/\/?([^/]*)\/)?(i-[0-9a-z]+)$/.exec(spec?.providerID ?? '') ?? [];
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return {
+    kind: 'Node',
+    ...base,
+    instanceId,
+    zone: providerZone || base.labels['topology.kubernetes.io/zone'] || '',
+    ready: ready?.status === 'True',
+    readyChangedAt: millis(ready?.lastTransitionTime) ?? base.createdAt,
+    cordoned: spec?.unschedulable === true,
+    taints: spec?.taints?.map(({ key }) => key) ?? [],
+    addresses: status?.addresses ?? [],
+    notice: parseNotice(base.annotations[keys.notice]),
+  };
+}
+
+function branchInterfaceIds(annotation: string | undefined): Pod['branchInterfaceIds'] {
+  if (annotation === undefined) return [];
+  return parseAnnotation(podEniSchema, annotation)?.map(({ eniId }) => eniId) ?? 'malformed';
+}
+
+/** All that a plan can know of a pod. */
+export function podView(object: KubeObject, inherited: MarkKeys = noKeys): Pod {
+  const { spec, status = {} } = object as Pick<V1Pod, 'spec' | 'status'>;
+  const base = common(object, inherited);
+  const conditions = new Map(status.conditions?.map((condition) => [condition.type, condition]));
+  // Not `Ready`, which our own readiness gate holds back.
+  const containers = conditions.get('ContainersReady');
+  const startedAt = millis(status.startTime) ?? base.createdAt;
+  return {
+    kind: 'Pod',
+    ...base,
+    namespace: object.metadata.namespace ?? '',
+    nodeName: spec?.nodeName,
+    hostNetwork: spec?.hostNetwork === true,
+    finished: status.phase === 'Succeeded' || status.phase === 'Failed',
+    ip: status.podIPs?.find(({ ip }) => !ip.includes(':'))?.ip ?? (status.podIP || undefined),
+    startedAt,
+    containersReady: containers?.status === 'True',
+    readyChangedAt: millis(containers?.lastTransitionTime) ?? startedAt,
+    gated: spec?.readinessGates?.some(({ conditionType }) => conditionType === keys.attached) ?? false,
+    gateOpen: conditions.get(keys.attached)?.status === 'True',
+    branchInterfaceIds: branchInterfaceIds(base.annotations[podEniKey]),
+  };
+}

@@ -1,0 +1,76 @@
+import type { Address, Instance, NetworkInterface, Origin, Place } from '../model/ec2.js';
+import type { KubeObject, ObjectRef, Patch, Resource } from '../model/kube.js';
+import type { Selector } from '../model/selector.js';
+import type { Tags } from '../model/tags.js';
+
+/** No write waits longer for its answer. The Lease's margin is built on this. */
+export const writeTimeoutMs = 5_000;
+
+export interface ListQuery {
+  /** Absent means every namespace. */
+  namespace?: string;
+  selector?: Selector;
+  name?: string;
+  /** Applied page by page, so that what is not wanted is never all in memory. */
+  keep?: (object: KubeObject) => boolean;
+}
+
+/**
+ * The Kubernetes API. Every failure is a `Fault`. Reads are consistent and retried. A write is repeated only when it is
+ * known to have had no effect, and is over within `writeTimeoutMs`.
+ */
+export interface Cluster {
+  /** `undefined` if there is no such object. */
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  /** Whole or not at all, each item with its `apiVersion` and `kind`. A kind that is not installed is `notFound`. */
+  list(resource: Resource, query?: ListQuery): Promise<KubeObject[]>;
+  /** A name that is taken is a `conflict`. */
+  create(resource: Resource, object: KubeObject, fieldManager?: string): Promise<KubeObject>;
+  /** A `metadata.uid` or `metadata.resourceVersion` in the patch that is not the object's is a `conflict`. */
+  patch(ref: ObjectRef, patch: Patch): Promise<KubeObject>;
+  delete(ref: ObjectRef, preconditions: { uid?: string; resourceVersion?: string }): Promise<void>;
+}
+
+/** EC2. Every failure is a `Fault`. Reads are retried. A write is sent once, and is over within `writeTimeoutMs`. */
+export interface Ec2 {
+  /** Every Elastic IP of the region. */
+  addresses(): Promise<Address[]>;
+  /** Those of the ids that EC2 knows. No ids, no call. */
+  instances(ids: string[]): Promise<Instance[]>;
+  /** Those that exist. No ids or IPs, no call. */
+  interfaces(query: { ids: string[] } | { privateIps: string[]; vpcId: string }): Promise<NetworkInterface[]>;
+  /** The one of these pools that has the most free addresses. */
+  roomiestPool(poolIds: string[]): Promise<string>;
+  allocate(origin: Omit<Origin, 'publicIpv4Pools'>, tags: Tags): Promise<Address>;
+  /** Gives the association id. An unknown address is `notFound`, an attached one `conflict`, a bad target `refused`. */
+  associate(allocationId: string, to: Place, reassociate: boolean): Promise<string>;
+  /** An association that has already ended is `notFound`. */
+  disassociate(associationId: string): Promise<void>;
+  /** An address that is already released is `notFound`. One that still exists never is. */
+  release(address: Address): Promise<void>;
+  tag(allocationId: string, tags: Tags): Promise<void>;
+  /** No keys, no call. */
+  untag(allocationId: string, keys: string[]): Promise<void>;
+}
+
+export interface Clock {
+  now(): number;
+  /** Resolves early, and without an error, if the signal aborts. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+}
+
+export interface Log {
+  info(message: string, fields?: Record<string, unknown>): void;
+  warn(message: string, fields?: Record<string, unknown>): void;
+}
+
+export interface Ports {
+  cluster: Cluster;
+  ec2: Ec2;
+  /** The cluster's VPC. */
+  vpcId: string;
+  clock: Clock;
+  log: Log;
+  /** Unique among all invocations: names a Lease holder, an allocation request or an Event. */
+  newId(): string;
+}
