@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: ['test/sandbox/global-setup.ts'],
     setupFiles: ['test/support/offline.ts'],
     // Generous, since they only end a hang: speed is the benchmark's business.
     testTimeout: 120_000,

@@ -1,0 +1,6 @@
+import { kubeBinaries } from './binaries.js';
+
+/** Installs the binaries once, before each worker would. */
+export async function setup(): Promise<void> {
+  await kubeBinaries();
+}
