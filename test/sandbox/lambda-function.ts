@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { SettingsInput } from '../../lib/model/settings.js';
+import { quietSdk } from '../support/offline.js';
 import { projectRoot } from './binaries.js';
 import { LambdaProcess } from './lambda-process.js';
 
@@ -86,6 +87,7 @@ export class LambdaFunction {
   private coldStart(): LambdaProcess {
     const env = {
       ...this.env,
+      ...quietSdk,
       AWS_LAMBDA_FUNCTION_NAME: this.name,
       AWS_LAMBDA_FUNCTION_VERSION: '$LATEST',
       AWS_LAMBDA_FUNCTION_MEMORY_SIZE: '1024',

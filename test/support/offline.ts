@@ -15,4 +15,7 @@ export const offlineEnvironment = {
   KUBECONFIG: '/dev/null',
 };
 
-Object.assign(process.env, offlineEnvironment);
+/** The SDK's notice about Node 20, which Lambda's runtime would not print. */
+export const quietSdk = { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true' };
+
+Object.assign(process.env, offlineEnvironment, quietSdk);

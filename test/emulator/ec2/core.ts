@@ -34,6 +34,7 @@ export function isWrite({ action }: Call): boolean {
 /** EC2, synchronous and deterministic, with the SDK's input and output shapes. */
 export class Ec2Core extends World {
   readonly calls: Call[] = [];
+  resets = 0;
 
   constructor({ now = Date.now }: { now?: () => number } = {}) {
     super(now);
@@ -69,6 +70,7 @@ export class Ec2Core extends World {
 
   override reset(): void {
     super.reset();
+    this.resets += 1;
     this.clearCalls();
   }
 

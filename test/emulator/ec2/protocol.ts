@@ -1,7 +1,7 @@
 /** EC2's wire format: a form in, XML out. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AwsError } from '../errors.js';
+import { AwsError, NoReply } from '../errors.js';
 import type { Operation, Reply, Request } from '../exchange.js';
 import type { Action, Ec2Core } from './core.js';
 
@@ -84,7 +84,10 @@ export function ec2Operation(core: Ec2Core, { body, caller }: Request): Operatio
   }
   async function run(): Promise<Reply> {
     if (version !== '2016-11-15') throw new AwsError('InvalidAction', `The emulator has no action ${action}`);
+    const { resets } = core;
     await travel();
+    // A call that was still on its way must not reach the next test.
+    if (core.resets !== resets) throw new NoReply('reset');
     try {
       const output = core.call(action as Action, input, caller);
       return xmlReply(200, `${action}Response`, toXml({ RequestId: randomUUID(), ...output }));
