@@ -1,0 +1,102 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import pRetry from 'p-retry';
+import { isFault } from '../model/faults.js';
+import { productName } from '../model/keys.js';
+import { type KubeObject, type ObjectRef, type Resource, refOf } from '../model/kube.js';
+import type { Cluster, ListQuery } from '../pass/ports.js';
+import { hasStatus } from './faults.js';
+import { collectionPath, objectPath, selectorQuery } from './paths.js';
+import { createTransport, type Transport, type TransportOptions } from './transport.js';
+
+const pageSize = 500;
+
+export interface Listing {
+  items: KubeObject[];
+  /** Where a watch goes on from. */
+  resourceVersion: string;
+}
+
+export interface KubeClient extends Cluster, Transport {
+  /** Server-side apply, which takes the object's fields from any other manager. */
+  apply(resource: Resource, object: KubeObject, fieldManager?: string): Promise<KubeObject>;
+  listWithVersion(resource: Resource, query?: ListQuery): Promise<Listing>;
+}
+
+interface Page {
+  items: KubeObject[] | null;
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+async function readPages({ request }: Transport, resource: Resource, query: ListQuery): Promise<Listing> {
+  const { apiVersion, kind } = resource;
+  const path = collectionPath(resource, query.namespace);
+  const filter = { ...selectorQuery(query), limit: String(pageSize) };
+  const items: KubeObject[] = [];
+  let page: Page | undefined;
+  do {
+    page = await request<Page>({ path, query: { ...filter, continue: page?.metadata.continue } });
+    for (const item of page.items ?? []) {
+      // The items of a built-in kind come without these.
+      Object.assign(item, { apiVersion, kind });
+      if (query.keep?.(item) ?? true) items.push(item);
+    }
+  } while (page.metadata.continue);
+  return { items, resourceVersion: page.metadata.resourceVersion };
+}
+
+export function createKubeClient(kubeConfig: KubeConfig, options?: TransportOptions): KubeClient {
+  const transport = createTransport(kubeConfig, options);
+  const { request } = transport;
+
+  async function get(ref: ObjectRef): Promise<KubeObject | undefined> {
+    try {
+      return await request({ path: objectPath(ref) });
+    } catch (error) {
+      if (isFault(error, 'notFound')) return undefined;
+      throw error;
+    }
+  }
+
+  function listWithVersion(resource: Resource, query: ListQuery = {}): Promise<Listing> {
+    // Pages of two snapshots do not make a whole, so a list whose snapshot has expired starts again.
+    return pRetry(() => readPages(transport, resource, query), {
+      retries: 2,
+      minTimeout: 0,
+      shouldRetry: ({ error }) => hasStatus(error, 410),
+    });
+  }
+
+  return {
+    ...transport,
+    get,
+    listWithVersion,
+    list: async (resource, query) => (await listWithVersion(resource, query)).items,
+    create: async (resource, object, fieldManager = productName) =>
+      request({
+        method: 'POST',
+        path: collectionPath(resource, object.metadata.namespace),
+        query: { fieldManager },
+        body: object,
+      }),
+    patch: async (ref, { body, subresource, strategic }) =>
+      request({
+        method: 'PATCH',
+        path: objectPath(ref, subresource),
+        query: { fieldManager: productName },
+        headers: { 'content-type': `application/${strategic ? 'strategic-' : ''}merge-patch+json` },
+        body,
+      }),
+    apply: async (resource, object, fieldManager = productName) =>
+      request({
+        method: 'PATCH',
+        path: objectPath(refOf(resource, object)),
+        query: { fieldManager, force: 'true' },
+        headers: { 'content-type': 'application/apply-patch+yaml' },
+        body: object,
+      }),
+    delete: async (ref, preconditions) => {
+      const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions, propagationPolicy: 'Background' };
+      await request({ method: 'DELETE', path: objectPath(ref), body });
+    },
+  };
+}

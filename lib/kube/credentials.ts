@@ -1,0 +1,50 @@
+import type { Agent, RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Fault, isFault } from '../model/faults.js';
+
+/** Well within a token's life, and long enough that a burst of requests runs an exec plugin once. */
+const renewAfterMs = 60_000;
+
+/** Shorter than the API server's and a NAT gateway's patience, so that we are the side that hangs up. */
+const idleSocketMs = 30_000;
+
+export interface Credentials {
+  /** Request options that authenticate, on an agent that keeps its connections. */
+  current(): Promise<RequestOptions>;
+  forget(): void;
+}
+
+export function credentialsOf(kubeConfig: KubeConfig): Credentials {
+  let cached: { options: Promise<RequestOptions>; at: number } | undefined;
+  let shared: Agent | undefined;
+
+  /** KubeConfig makes a new agent each time. The first is kept for as long as the client certificate is the same. */
+  function share(agent: Agent): Agent {
+    if (shared && String(shared.options.cert) === String(agent.options.cert)) return shared;
+    agent.options.timeout = idleSocketMs;
+    shared = Object.assign(agent, { keepAlive: true });
+    return shared;
+  }
+
+  async function load(): Promise<RequestOptions> {
+    const options: RequestOptions = {};
+    try {
+      await kubeConfig.applyToHTTPSOptions(options);
+    } catch (cause) {
+      cached = undefined;
+      if (isFault(cause)) throw cause;
+      throw new Fault('denied', `No credentials for the cluster: ${(cause as Error).message.trim()}`, { cause });
+    }
+    return { ...options, agent: share(options.agent as Agent) };
+  }
+
+  return {
+    current() {
+      if (!cached || Date.now() - cached.at > renewAfterMs) cached = { options: load(), at: Date.now() };
+      return cached.options;
+    },
+    forget() {
+      cached = undefined;
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Clock } from './ports.js';
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  // The timer rejects only when it is aborted.
+  sleep: (ms, signal) => setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => undefined),
+};
+
+/** Ends the wait when the signal aborts, for work that cannot be cancelled itself. */
+export function abortable<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
