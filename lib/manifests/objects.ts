@@ -1,0 +1,53 @@
+import { productName } from '../model/keys.js';
+import type { KubeObject, Resource, StringMap } from '../model/kube.js';
+
+const rbac = 'rbac.authorization.k8s.io/v1';
+
+/** Every kind that the manifests hold. */
+export const kinds = {
+  crd: {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    plural: 'customresourcedefinitions',
+    namespaced: false,
+  },
+  namespace: { apiVersion: 'v1', kind: 'Namespace', plural: 'namespaces', namespaced: false },
+  clusterRole: { apiVersion: rbac, kind: 'ClusterRole', plural: 'clusterroles', namespaced: false },
+  clusterRoleBinding: {
+    apiVersion: rbac,
+    kind: 'ClusterRoleBinding',
+    plural: 'clusterrolebindings',
+    namespaced: false,
+  },
+  role: { apiVersion: rbac, kind: 'Role', plural: 'roles', namespaced: true },
+  roleBinding: { apiVersion: rbac, kind: 'RoleBinding', plural: 'rolebindings', namespaced: true },
+  serviceAccount: { apiVersion: 'v1', kind: 'ServiceAccount', plural: 'serviceaccounts', namespaced: true },
+  configMap: { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true },
+  deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments', namespaced: true },
+  disruptionBudget: {
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    plural: 'poddisruptionbudgets',
+    namespaced: true,
+  },
+} as const satisfies Record<string, Resource>;
+
+export const productLabels: StringMap = { 'app.kubernetes.io/part-of': productName };
+
+export function manifest(
+  { apiVersion, kind }: Resource,
+  { name, namespace }: { name: string; namespace?: string },
+  fields: Record<string, unknown> = {},
+): KubeObject {
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, ...(namespace && { namespace }), labels: { ...productLabels } },
+    ...fields,
+  };
+}
+
+export function annotated(object: KubeObject, annotations: StringMap): KubeObject {
+  const { metadata } = object;
+  return { ...object, metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } } };
+}

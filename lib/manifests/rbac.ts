@@ -1,0 +1,73 @@
+import { productName } from '../model/keys.js';
+import { type KubeObject, type PolicyRule, type Resource, resources } from '../model/kube.js';
+import type { Settings } from '../model/settings.js';
+import { kindsOf, type Source } from '../sources/source.js';
+import { kinds, manifest } from './objects.js';
+
+const rbacGroup = 'rbac.authorization.k8s.io';
+
+interface Subject {
+  kind: 'Group' | 'ServiceAccount';
+  name: string;
+  namespace?: string;
+  apiGroup?: string;
+}
+
+/** Without a namespace, the rules hold in the whole cluster. */
+interface Grant {
+  namespace?: string;
+  rules: PolicyRule[];
+}
+
+function allow({ apiVersion, plural }: Resource, verbs: string[], subresource?: string): PolicyRule {
+  const group = apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+  return { apiGroups: [group], resources: [subresource ? `${plural}/${subresource}` : plural], verbs };
+}
+
+function whereWatched({ watchNamespaces }: Settings, rules: PolicyRule[]): Grant[] {
+  return watchNamespaces?.map((namespace) => ({ namespace, rules })) ?? [{ rules }];
+}
+
+/** One role and one binding for the cluster, and for each namespace that has a grant. */
+function rolesFor(name: string, subject: Subject, grants: Grant[]): KubeObject[] {
+  return [...new Set(grants.map(({ namespace }) => namespace))].flatMap((namespace) => {
+    const [role, binding] = namespace ? [kinds.role, kinds.roleBinding] : [kinds.clusterRole, kinds.clusterRoleBinding];
+    const rules = new Set(grants.filter((grant) => grant.namespace === namespace).flatMap((grant) => grant.rules));
+    const roleRef = { apiGroup: rbacGroup, kind: role.kind, name };
+    return [
+      manifest(role, { name, namespace }, { rules: structuredClone([...rules]) }),
+      manifest(binding, { name, namespace }, { roleRef, subjects: [{ ...subject }] }),
+    ];
+  });
+}
+
+export function reconcilerRbac(settings: Settings, sources: Source[]): KubeObject[] {
+  const createEvents = allow(resources.event, ['create']);
+  return rolesFor(productName, { apiGroup: rbacGroup, kind: 'Group', name: productName }, [
+    { rules: [allow(resources.node, ['get', 'list', 'patch']), allow(resources.ciliumNode, ['patch'])] },
+    ...whereWatched(settings, [
+      allow(resources.pod, ['get', 'list', 'patch']),
+      allow(resources.pod, ['patch'], 'status'),
+      createEvents,
+      ...sources.flatMap(({ rules = [] }) => rules),
+    ]),
+    // The API server takes Events about nodes only in this namespace.
+    ...(settings.watchNamespaces ? [{ namespace: 'default', rules: [createEvents] }] : []),
+    {
+      namespace: settings.namespace,
+      // RBAC cannot limit a creation by name.
+      rules: [
+        allow(resources.lease, ['create']),
+        { ...allow(resources.lease, ['get', 'patch']), resourceNames: [productName] },
+      ],
+    },
+  ]);
+}
+
+export function forwarderRbac(serviceAccount: string, settings: Settings, sources: Source[]): KubeObject[] {
+  const watch = (resource: Resource): PolicyRule => allow(resource, ['list', 'watch']);
+  return rolesFor(serviceAccount, { kind: 'ServiceAccount', name: serviceAccount, namespace: settings.namespace }, [
+    { rules: [watch(resources.node)] },
+    ...whereWatched(settings, [resources.pod, ...sources.flatMap(kindsOf)].map(watch)),
+  ]);
+}

@@ -1,0 +1,25 @@
+import { keys } from '../../model/keys.js';
+import { resources } from '../../model/kube.js';
+import { nativeSource } from '../../model/rights.js';
+import type { Source } from '../source.js';
+import { eipClaimCrd } from './crd.js';
+import { stateOf, statusPatches } from './status.js';
+import { wishOf } from './wish.js';
+
+/** Our own kind, `EipClaim`. */
+export const native = {
+  name: nativeSource,
+  claims: {
+    resource: resources.claim,
+    finalizer: keys.finalizer,
+    wish: wishOf,
+    state: stateOf,
+    patches: statusPatches,
+  },
+  enrichment: { label: keys.enrich, annotation: keys.nodeAddress },
+  rules: [
+    { apiGroups: ['elasticip.eks'], resources: ['eipclaims'], verbs: ['get', 'list', 'patch'] },
+    { apiGroups: ['elasticip.eks'], resources: ['eipclaims/status'], verbs: ['patch'] },
+  ],
+  crds: () => [eipClaimCrd()],
+} satisfies Source;

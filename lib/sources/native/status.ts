@@ -1,0 +1,49 @@
+import { sameJson } from '../../model/json.js';
+import type { KubeObject, Patch } from '../../model/kube.js';
+import { type ClaimState, type Memory, parseState } from '../../model/state.js';
+
+type Fields = Record<string, unknown>;
+
+const blankStatus = statusOf(parseState({}));
+
+function storedStatus({ status }: KubeObject): Fields {
+  return (status ?? {}) as Fields;
+}
+
+export function stateOf(object: KubeObject): ClaimState {
+  const { addresses, memory, standbys, conditions } = storedStatus(object);
+  const condition = Array.isArray(conditions) ? conditions.find((each) => each?.type === 'Ready') : undefined;
+  return parseState({ addresses, memory, standbys, condition });
+}
+
+function withoutEmptyLists(memory: Memory): Fields | undefined {
+  const lists = Object.entries(memory).filter(([, list]) => !Array.isArray(list) || list.length > 0);
+  return lists.length > 0 ? Object.fromEntries(lists) : undefined;
+}
+
+function statusOf({ addresses, memory, condition, standbys }: ClaimState): Fields {
+  return {
+    observedGeneration: condition?.observedGeneration,
+    publicIp: addresses[0]?.publicIp,
+    addresses,
+    attached: `${addresses.filter(({ holder }) => holder).length}/${addresses.length}`,
+    standbys,
+    conditions: condition && [condition],
+    memory: withoutEmptyLists(memory),
+  };
+}
+
+/** A merge patch of the fields that differ, so that a change of memory does not resend 1,000 addresses. */
+function changes(stored: Fields, wanted: Fields): Fields {
+  const changed = Object.keys({ ...stored, ...wanted }).filter((key) => !sameJson(stored[key], wanted[key]));
+  return Object.fromEntries(changed.map((key) => [key, wanted[key] ?? null]));
+}
+
+export function statusPatches(object: KubeObject, state: ClaimState): Patch[] {
+  const [stored, wanted] = [storedStatus(object), statusOf(state)];
+  if (sameJson(object.status ?? blankStatus, wanted)) return [];
+  const status = changes(stored, wanted);
+  // A merge patch replaces a list whole, but merges an object.
+  if (status.memory) status.memory = changes((stored.memory ?? {}) as Fields, status.memory as Fields);
+  return [{ subresource: 'status', body: { status } }];
+}

@@ -1,0 +1,46 @@
+import { type AddressSpec, type ClaimSpec, defaultFailover, type TargetSpec, type Wish } from '../../model/claim.js';
+import { describeIssues } from '../../model/input.js';
+import { keys } from '../../model/keys.js';
+import { describeRef, type KubeObject, refOf, resources } from '../../model/kube.js';
+import type { Settings } from '../../model/settings.js';
+import { tagProblem } from '../../model/tags.js';
+import { defaultReleaseAfterSeconds } from './addresses-schema.js';
+import { type EipClaimSpec, specSchema } from './spec-schema.js';
+
+function targetOf({ pod, pods, nodes, networkInterface }: EipClaimSpec['target'] = {}): TargetSpec {
+  if (pod) return { kind: 'pods', selector: {}, name: pod };
+  if (pods) return { kind: 'pods', selector: pods };
+  if (nodes) return { kind: 'nodes', selector: nodes };
+  return networkInterface ? { kind: 'interface', ...networkInterface } : { kind: 'none' };
+}
+
+function addressesOf({ existing, matchTags, allocate = {} }: EipClaimSpec['addresses'] = {}): AddressSpec {
+  if (existing) return { kind: 'existing', names: [...new Set(existing)] };
+  if (matchTags) return { kind: 'matchTags', tags: matchTags };
+  const { count = 1, perTarget, reclaimPolicy = 'Retain', tags = {}, ...origin } = allocate;
+  const size = perTarget ? { perTarget: { releaseAfterSeconds: defaultReleaseAfterSeconds, ...perTarget } } : { count };
+  return { kind: 'allocate', size, reclaimPolicy, origin, tags };
+}
+
+function withDefaults({ target, addresses, node, failover }: EipClaimSpec): ClaimSpec {
+  return {
+    target: targetOf(target),
+    addresses: addressesOf(addresses),
+    marks: target?.nodes ? { readyLabel: keys.readyLabel, ...node } : {},
+    ...defaultFailover,
+    ...failover,
+  };
+}
+
+function invalid(object: KubeObject, cause: string): Wish {
+  const claim = describeRef(refOf(resources.claim, object));
+  return { problem: { reason: 'Invalid', message: `${claim} is left as it is until its spec is mended: ${cause}.` } };
+}
+
+export function wishOf(object: KubeObject, { defaultTags }: Settings): Wish {
+  const parsed = specSchema.safeParse(object.spec ?? {});
+  if (!parsed.success) return invalid(object, describeIssues(parsed.error));
+  const spec = withDefaults(parsed.data);
+  const problem = spec.addresses.kind === 'allocate' && tagProblem({ ...defaultTags, ...spec.addresses.tags });
+  return problem ? invalid(object, `addresses.allocate.tags, with the setting defaultTags: ${problem}`) : { spec };
+}
