@@ -1,10 +1,13 @@
 import type { CompatMode, Settings } from '../model/settings.js';
+import { logmein } from './logmein/index.js';
+import { materialize } from './materialize/index.js';
 import { native } from './native/index.js';
 import type { Source } from './source.js';
+import { stackable } from './stackable.js';
 
-const compatSources: Partial<Record<CompatMode, Source>> = {};
+const compatSources: Record<CompatMode, Source> = { materialize, logmein, stackable };
 
 /** The sources that these settings turn on, our own first. */
 export function sourcesFor({ compat }: Settings): Source[] {
-  return [native, ...compat.flatMap((mode) => compatSources[mode] ?? [])];
+  return [native, ...compat.map((mode) => compatSources[mode])];
 }

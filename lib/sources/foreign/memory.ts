@@ -1,0 +1,48 @@
+import { keys } from '../../model/keys.js';
+import type { KubeObject, Patch } from '../../model/kube.js';
+import type { Reason } from '../../model/reasons.js';
+import { type AddressRecord, type ClaimState, parseState } from '../../model/state.js';
+import { nameOf } from './spec.js';
+
+const handsOffReasons: readonly (Reason | undefined)[] = ['Invalid', 'Forbidden', 'AddressNotTagged'];
+
+/** An object that was copied under a new name carries its original's annotations, and starts afresh all the same. */
+function remembered(object: KubeObject): ClaimState {
+  try {
+    const stored = JSON.parse(object.metadata.annotations?.[keys.memory] ?? '{}');
+    return parseState(stored.of && stored.of !== nameOf(object) ? {} : stored);
+  } catch {
+    return parseState({});
+  }
+}
+
+/**
+ * A foreign object's state. The address that its status shows stands in until the memory has one. It also replaces
+ * one that may not be used, so that a wrong id in the memory does not outlast a right one in the status.
+ */
+export function recall(object: KubeObject, shown: AddressRecord | undefined): ClaimState {
+  const state = remembered(object);
+  if (!shown || state.addresses.some(({ allocationId }) => allocationId === shown.allocationId)) return state;
+  const trustsStatus = state.addresses.length === 0 || state.condition?.reason === 'AddressNotTagged';
+  return trustsStatus ? { ...state, addresses: [shown] } : state;
+}
+
+/** The part of a patch that stores this state, unless the object has it already. */
+export function memoryChange(object: KubeObject, state: ClaimState): Patch['body'] | undefined {
+  // Without a status subresource our own write raises the generation, so a stored one would never be current.
+  const condition = state.condition && { ...state.condition, observedGeneration: undefined };
+  // Parsing puts the keys in one order.
+  const text = JSON.stringify({ of: nameOf(object), ...parseState({ ...state, condition }) });
+  if (text === object.metadata.annotations?.[keys.memory]) return undefined;
+  return { metadata: { annotations: { [keys.memory]: text } } };
+}
+
+/** While its address is left alone, an object's status stays as it was last true. */
+export function isHandsOff({ condition }: ClaimState): boolean {
+  return handsOffReasons.includes(condition?.reason);
+}
+
+/** A foreign status has room for one address. */
+export function shownAddress({ addresses }: ClaimState): AddressRecord | undefined {
+  return addresses.find(({ holder }) => holder) ?? addresses[0];
+}

@@ -1,0 +1,23 @@
+import { groupOf } from '../foreign/crd.js';
+import type { Source } from '../source.js';
+import { chores } from './associations.js';
+import { crds } from './crd.js';
+import { associationResource, eipResource, finalizer } from './names.js';
+import { patches, state } from './status.js';
+import { wish } from './wish.js';
+
+/** goto-opensource/k8s-aws-operator. */
+export const logmein: Source = {
+  name: 'logmein',
+  claims: { resource: eipResource, finalizer, wish, state, patches },
+  otherKinds: [associationResource],
+  rules: [
+    {
+      apiGroups: [groupOf(eipResource)],
+      resources: [eipResource.plural, associationResource.plural],
+      verbs: ['get', 'list', 'patch'],
+    },
+  ],
+  chores,
+  crds,
+};
