@@ -1,0 +1,37 @@
+import { once } from 'node:events';
+import { loadClusterAccess, parseConfig } from '../../lib/forwarder/config.js';
+import { startForwarder } from '../../lib/forwarder/forwarder.js';
+import { healthServer } from '../../lib/forwarder/health.js';
+import { signedPost } from '../../lib/forwarder/webhook.js';
+import { createKubeClient } from '../../lib/kube/client.js';
+import { logger } from '../../lib/lambda/logs.js';
+import { InputError } from '../../lib/model/input.js';
+import type { Log } from '../../lib/pass/ports.js';
+import { sourcesFor } from '../../lib/sources/index.js';
+
+async function main(): Promise<void> {
+  const { settings, webhook, healthPort } = parseConfig(process.env);
+  const client = createKubeClient(loadClusterAccess());
+  const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
+  const sources = sourcesFor(settings);
+  const forwarder = startForwarder({ client, settings, sources, post: signedPost(webhook), log: logger as Log });
+  if (healthPort) {
+    await once(healthServer(forwarder.problems).listen(healthPort), 'listening').catch((error: Error) => {
+      throw new InputError(`Cannot serve probes on HEALTH_PORT: ${error.message}`);
+    });
+  }
+  logger.info('Started', { webhook: webhook.url.href, sources: sources.map(({ name }) => name) });
+  await Promise.race([signalled, forwarder.running]);
+  await forwarder.stop();
+  logger.info('Stopped');
+}
+
+try {
+  await main();
+} catch (error) {
+  if (!(error instanceof InputError)) throw error;
+  logger.error(error.message);
+  process.exitCode = 1;
+}
+// Requests that are still open would keep the process alive.
+process.exit();

@@ -1,0 +1,96 @@
+import type { KubeClient } from '../kube/client.js';
+import { collectionPath } from '../kube/paths.js';
+import { keys } from '../model/keys.js';
+import { describeRef, type KubeObject, type Resource, refOf, resources } from '../model/kube.js';
+import { hasLabel } from '../model/selector.js';
+import type { Settings } from '../model/settings.js';
+import type { Log } from '../pass/ports.js';
+import { kindsOf, podSelectorsOf, type Source } from '../sources/source.js';
+import { catchingUp } from './catch-up.js';
+import { ClaimTracker } from './claims.js';
+import { NodeTracker } from './nodes.js';
+import { podLookups } from './pod-lookups.js';
+import { PodTracker } from './pods.js';
+import { type PodQuery, Targets } from './targets.js';
+import { isWithin, type Tracker } from './tracker.js';
+import type { Subject } from './watch.js';
+
+export interface ChangeContext {
+  client: KubeClient;
+  settings: Settings;
+  sources: Source[];
+  log: Log;
+  signal: AbortSignal;
+  onChange(reason: string): void;
+}
+
+const verbs = { ADDED: 'created', MODIFIED: 'changed', DELETED: 'deleted' } as const;
+
+async function listInto(tracker: Tracker, client: KubeClient, resource: Resource, namespace?: string): Promise<string> {
+  const uids = new Set<string>();
+  const keep = (object: KubeObject): boolean => {
+    uids.add(object.metadata.uid ?? '');
+    tracker.update(object);
+    return false;
+  };
+  const { resourceVersion } = await client.listWithVersion(resource, { namespace, keep });
+  tracker.retain(uids, namespace);
+  return resourceVersion;
+}
+
+async function currentPodVersion(client: KubeClient, namespace?: string): Promise<string> {
+  const request = { path: collectionPath(resources.pod, namespace), query: { limit: '1' } };
+  return (await client.request<{ metadata: { resourceVersion: string } }>(request)).metadata.resourceVersion;
+}
+
+/** All that must be watched, wired so that `onChange` hears of whatever could change a plan. */
+export function subjectsOf({ client, settings, sources, log, signal, onChange }: ChangeContext): Subject[] {
+  const targets = new Targets();
+  const isHolder = (uid: string): boolean => kinds.some(({ tracker }) => tracker.isHolder(uid));
+  const surroundings = { settings, sources, targets, isHolder };
+  const pods = new PodTracker(surroundings);
+  const nodes = new NodeTracker(surroundings, (name) => pods.runsOn(name));
+  const catchUp = catchingUp(() => onChange('The forwarder listed objects'));
+  const lookUp = podLookups({ cluster: client, pods, catchUp, log, signal });
+  const kinds = sources.flatMap((source) =>
+    kindsOf(source).map((resource) => {
+      const kind = source.claims?.resource === resource ? source.claims : undefined;
+      return { resource, tracker: new ClaimTracker(kind, { settings, targets, onPodsChanged }) };
+    }),
+  );
+
+  function onPodsChanged(before: PodQuery | undefined, after: PodQuery | undefined): void {
+    if (before) pods.prune();
+    if (after) lookUp(after);
+  }
+
+  /** One watch sees all pods, but only those that matter are ever listed. */
+  async function listPods(namespace?: string): Promise<string> {
+    const version = await currentPodVersion(client, namespace);
+    pods.retain(new Set(), namespace);
+    for (const selector of [hasLabel(keys.marked), ...sources.flatMap(podSelectorsOf)]) lookUp({ namespace, selector });
+    for (const query of targets.podQueries()) if (isWithin(namespace, query.namespace)) lookUp(query);
+    return version;
+  }
+
+  function subject(tracker: Tracker, resource: Resource, namespace?: string): Subject {
+    return {
+      resource,
+      namespace,
+      list: () =>
+        catchUp(() => (tracker === pods ? listPods(namespace) : listInto(tracker, client, resource, namespace))),
+      onEvent(type, object) {
+        const isNews = type === 'DELETED' ? tracker.remove(object) : tracker.update(object);
+        if (isNews) onChange(`${describeRef(refOf(resource, object))} was ${verbs[type]}`);
+      },
+    };
+  }
+
+  const namespaced = [...kinds, { resource: resources.pod, tracker: pods }];
+  return [
+    subject(nodes, resources.node),
+    ...(settings.watchNamespaces ?? [undefined]).flatMap((namespace) =>
+      namespaced.map(({ tracker, resource }) => subject(tracker, resource, namespace)),
+    ),
+  ];
+}

@@ -1,0 +1,124 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Wish } from '../model/claim.js';
+import { keyPrefix } from '../model/keys.js';
+import type { KubeObject } from '../model/kube.js';
+import { isPrivileged } from '../model/rights.js';
+import type { Settings } from '../model/settings.js';
+import type { ClaimState } from '../model/state.js';
+import type { ClaimKind } from '../sources/source.js';
+import { authorOf } from './authorship.js';
+import { type ClaimInterest, interestOfClaim, type PodQuery, type Targets } from './targets.js';
+import { isWithin, pickKeys, type Tracker } from './tracker.js';
+
+interface Known {
+  object: KubeObject;
+  wish?: Wish;
+  pods?: PodQuery;
+}
+
+export interface ClaimContext {
+  settings: Settings;
+  targets: Targets;
+  /** Called once `targets` has the new query. */
+  onPodsChanged(before: PodQuery | undefined, after: PodQuery | undefined): void;
+}
+
+function contentOf({ metadata, spec, status }: KubeObject): Record<string, unknown> {
+  return {
+    spec,
+    status,
+    metadata: { annotations: pickKeys(metadata.annotations, (key) => key.startsWith(keyPrefix)) },
+  };
+}
+
+function isDeleting({ metadata }: KubeObject): boolean {
+  return metadata.deletionTimestamp !== undefined;
+}
+
+function isHeldBy(uid: string, { addresses, memory }: ClaimState): boolean {
+  return addresses.some(
+    ({ holder, allocationId, privateIp }) =>
+      holder?.uid === uid &&
+      !memory.moves.some((move) => move.allocationId === allocationId && move.to?.privateIp !== privateIp),
+  );
+}
+
+/** Tracks one kind of a source: its claims, or, without a `ClaimKind`, objects that only its chores read. */
+export class ClaimTracker implements Tracker {
+  private readonly known = new Map<string, Known>();
+
+  constructor(
+    private readonly kind: ClaimKind | undefined,
+    private readonly context: ClaimContext,
+  ) {}
+
+  update(object: KubeObject): boolean {
+    const { uid = '', namespace = '' } = object.metadata;
+    const before = this.known.get(uid);
+    const wish = this.kind?.wish(object, this.context.settings);
+    const interest = this.interestOf(wish, namespace);
+    const metadata = { ...object.metadata, managedFields: undefined };
+    this.known.set(uid, { object: { ...object, metadata }, wish, pods: interest?.pods });
+    this.context.targets.set(uid, namespace, interest);
+    if (!isDeepStrictEqual(before?.pods, interest?.pods)) this.context.onPodsChanged(before?.pods, interest?.pods);
+    return !before || this.isNews(before, object, wish);
+  }
+
+  remove(object: KubeObject): boolean {
+    const before = this.known.get(object.metadata.uid ?? '');
+    this.forget(object);
+    // That is how a claim ends when a pass takes its finalizer off. One that goes with its addresses was forced out.
+    const isFinalized = before && isDeleting(before.object) && this.kind?.state(object).addresses.length === 0;
+    return !isFinalized;
+  }
+
+  retain(uids: ReadonlySet<string>, namespace?: string): void {
+    for (const [uid, { object }] of this.known) {
+      if (isWithin(namespace, object.metadata.namespace) && !uids.has(uid)) this.forget(object);
+    }
+  }
+
+  /** Whether a claim has that pod or node as a holder, and no move away from it under way. */
+  isHolder(uid: string): boolean {
+    return [...this.known.values()].some(
+      ({ object }) => this.kind && !isDeleting(object) && isHeldBy(uid, this.kind.state(object)),
+    );
+  }
+
+  private interestOf(wish: Wish | undefined, namespace: string): ClaimInterest | undefined {
+    const isForbidden = wish?.spec?.target.kind === 'nodes' && !isPrivileged(namespace, this.context.settings);
+    return wish?.spec && !isForbidden ? interestOfClaim(wish.spec, namespace) : undefined;
+  }
+
+  private forget({ metadata: { uid = '', namespace = '' } }: KubeObject): void {
+    const pods = this.known.get(uid)?.pods;
+    this.known.delete(uid);
+    this.context.targets.set(uid, namespace, undefined);
+    if (pods) this.context.onPodsChanged(pods, undefined);
+  }
+
+  private isNews(before: Known, object: KubeObject, wish: Wish | undefined): boolean {
+    if (isDeleting(before.object) !== isDeleting(object) || this.isStripped(before.object, object)) return true;
+    const author = authorOf(contentOf(before.object), contentOf(object), object);
+    if (author === 'us') return false;
+    if (author === 'other' || !isDeepStrictEqual([before.wish, before.object.spec], [wish, object.spec])) return true;
+    return author === 'untraced' && this.lostState(before.object, object);
+  }
+
+  /** A pass never takes the finalizer or the condition off a claim that stays. */
+  private isStripped(before: KubeObject, after: KubeObject): boolean {
+    const { kind } = this;
+    if (!kind || isDeleting(after)) return false;
+    const hasFinalizer = ({ metadata }: KubeObject): boolean => metadata.finalizers?.includes(kind.finalizer) ?? false;
+    const hasCondition = (object: KubeObject): boolean => kind.state(object).condition !== undefined;
+    return [hasFinalizer, hasCondition].some((has) => !has(after) && has(before));
+  }
+
+  /** A pass removes fields too, but what it leaves is a whole state. */
+  private lostState(before: KubeObject, after: KubeObject): boolean {
+    if (!this.kind) return false;
+    const state = this.kind.state(after);
+    const isShort = state.addresses.length < this.kind.state(before).addresses.length;
+    return isShort || this.kind.patches(after, state).length > 0;
+  }
+}

@@ -1,0 +1,37 @@
+import { keys } from '../model/keys.js';
+import type { KubeObject } from '../model/kube.js';
+import { authorOf } from './authorship.js';
+import type { View } from './surroundings.js';
+import type { ClaimInterest } from './targets.js';
+import { pickKeys } from './tracker.js';
+
+export function isMarked({ labels, written }: View): boolean {
+  return keys.marked in labels || written.labels.length + written.annotations.length > 0;
+}
+
+export interface MarkChange {
+  before: View;
+  after: View;
+  object: KubeObject;
+  claims: ClaimInterest[];
+  /** Whether a pass would keep the object marked, as far as the cluster shows. */
+  isDueMarks(): boolean;
+}
+
+/** Whether somebody else has added, altered or removed a mark. */
+export function isTamperedWith({ before, after, object, claims, isDueMarks }: MarkChange): boolean {
+  const labelKeys = new Set([
+    keys.marked,
+    ...before.written.labels,
+    ...after.written.labels,
+    ...claims.map(({ marks }) => marks.readyLabel),
+  ]);
+  const marksOf = ({ labels, annotations }: View): Record<string, unknown> => ({
+    metadata: { labels: pickKeys(labels, (key) => labelKeys.has(key)), annotations },
+  });
+  const author = authorOf(marksOf(before), marksOf(after), object);
+  if (author !== 'untraced') return author === 'other';
+  // A pass that withdraws some marks rewrites their list, which is traced. Untraced, it withdraws them all.
+  const isWithdrawal = isMarked(before) && !isMarked(after);
+  return !isWithdrawal || isDueMarks();
+}

@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Node } from '../model/cluster.js';
+import { departureTaints } from '../model/keys.js';
+import type { KubeObject } from '../model/kube.js';
+import { nodeView } from '../model/views.js';
+import { isMarked, isTamperedWith } from './marks.js';
+import { choresFor, factsOf, gainedChore, type Surroundings, slimView } from './surroundings.js';
+import { type ClaimInterest, isRelabelled } from './targets.js';
+import type { Tracker } from './tracker.js';
+
+/** A notice is an annotation, and is judged with the marks. */
+function nodeFacts(node: Node): object {
+  return { ...factsOf(node), notice: undefined, taints: node.taints.filter((key) => departureTaints.has(key)) };
+}
+
+/** Its removal, by whoever, leaves nothing to do. */
+function gainedStartupTaint(before: Node, after: Node, claims: ClaimInterest[]): boolean {
+  return after.taints.some(
+    (key) => !before.taints.includes(key) && claims.some(({ marks }) => marks.startupTaint === key),
+  );
+}
+
+/** Keeps every node, since a claim or a pod can make any of them matter. */
+export class NodeTracker implements Tracker {
+  private readonly known = new Map<string, Node>();
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    private readonly hostsPod: (nodeName: string) => boolean,
+  ) {}
+
+  update(object: KubeObject): boolean {
+    const after = slimView(nodeView, object, this.surroundings.sources);
+    const before = this.known.get(after.uid);
+    this.known.set(after.uid, after);
+    if (!before) return this.matters(after);
+    return this.hasChanged(before, after, object) && (this.matters(before) || this.matters(after));
+  }
+
+  remove(object: KubeObject): boolean {
+    const last = slimView(nodeView, object, this.surroundings.sources);
+    this.known.delete(last.uid);
+    // Whatever finalizers the event shows are gone.
+    return this.matters({ ...last, finalizers: [] });
+  }
+
+  retain(uids: ReadonlySet<string>): void {
+    for (const uid of this.known.keys()) if (!uids.has(uid)) this.known.delete(uid);
+  }
+
+  private matters(node: Node): boolean {
+    return (
+      isMarked(node) ||
+      this.surroundings.targets.selecting(node).length > 0 ||
+      choresFor(node, this.surroundings).length > 0 ||
+      this.hostsPod(node.name)
+    );
+  }
+
+  private hasChanged(before: Node, after: Node, object: KubeObject): boolean {
+    const { targets, isHolder } = this.surroundings;
+    const claims = [before, after].flatMap((node) => targets.selecting(node));
+    const isDueMarks = (): boolean => isHolder(after.uid) || claims.some(({ marks }) => marks.standbyValue);
+    return (
+      !isDeepStrictEqual(nodeFacts(before), nodeFacts(after)) ||
+      isRelabelled(before, after, claims) ||
+      gainedStartupTaint(before, after, claims) ||
+      gainedChore(before, after, this.surroundings) ||
+      isTamperedWith({ before, after, object, claims, isDueMarks })
+    );
+  }
+}

@@ -1,0 +1,116 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Pod } from '../model/cluster.js';
+import { keys } from '../model/keys.js';
+import type { KubeObject } from '../model/kube.js';
+import { podView } from '../model/views.js';
+import { podSelectorsOf } from '../sources/source.js';
+import { isOursAlone } from './authorship.js';
+import { isMarked, isTamperedWith } from './marks.js';
+import { factsOf, gainedChore, type Surroundings, slimView } from './surroundings.js';
+import { type Interest, interestIn, isRelabelled } from './targets.js';
+import { isWithin, type Tracker } from './tracker.js';
+
+const gatePath = ['f:status', 'f:conditions', `k:{"type":"${keys.attached}"}`, 'f:status'];
+
+interface OpenList {
+  namespace?: string;
+  /** The uids of the pods that the watch has reported since it began. */
+  overtaken: Set<string>;
+}
+
+/** Keeps only the pods that something selects or has marked. */
+export class PodTracker implements Tracker {
+  private readonly known = new Map<string, Pod>();
+  private readonly lists = new Set<OpenList>();
+  private readonly ofSources: Interest[];
+  private readonly ofChores: Interest[];
+
+  constructor(private readonly surroundings: Surroundings) {
+    this.ofSources = surroundings.sources.flatMap(podSelectorsOf).map(interestIn);
+    this.ofChores = surroundings.sources.flatMap(({ podSelectors = [] }) => podSelectors).map(interestIn);
+  }
+
+  update(object: KubeObject): boolean {
+    const { before, after } = this.take(object);
+    const matters = this.matters(after);
+    if (matters) this.known.set(after.uid, after);
+    if (before) return this.hasChanged(before, after, object);
+    return matters && (this.isTarget(after) || after.nodeName !== undefined);
+  }
+
+  remove(object: KubeObject): boolean {
+    return this.isTarget(this.take(object).after);
+  }
+
+  retain(uids: ReadonlySet<string>, namespace?: string): void {
+    this.forget((pod) => isWithin(namespace, pod.namespace) && !uids.has(pod.uid));
+    // What they bring may be older than where the new watch starts.
+    for (const list of this.lists) if (isWithin(namespace, list.namespace)) this.lists.delete(list);
+  }
+
+  /** Lets go of the pods that a claim no longer selects. */
+  prune(): void {
+    this.forget((pod) => !this.matters(pod));
+  }
+
+  runsOn(nodeName: string): boolean {
+    return [...this.known.values()].some((pod) => pod.nodeName === nodeName);
+  }
+
+  /** Takes in pods that existed before they mattered. The watch goes on meanwhile, and its word counts for more. */
+  async learn(
+    namespace: string | undefined,
+    read: (onPod: (object: KubeObject) => void) => Promise<unknown>,
+  ): Promise<void> {
+    const list: OpenList = { namespace, overtaken: new Set() };
+    this.lists.add(list);
+    await read((object) => {
+      const pod = slimView(podView, object, this.surroundings.sources);
+      const isNew = this.lists.has(list) && !list.overtaken.has(pod.uid) && !this.known.has(pod.uid);
+      if (isNew && this.matters(pod)) this.known.set(pod.uid, pod);
+    }).finally(() => this.lists.delete(list));
+  }
+
+  private take(object: KubeObject): { before?: Pod; after: Pod } {
+    const after = slimView(podView, object, this.surroundings.sources);
+    const before = this.known.get(after.uid);
+    this.known.delete(after.uid);
+    for (const { overtaken } of this.lists) overtaken.add(after.uid);
+    return { before, after };
+  }
+
+  private forget(isStale: (pod: Pod) => boolean): void {
+    for (const pod of this.known.values()) if (isStale(pod)) this.known.delete(pod.uid);
+  }
+
+  private matters(pod: Pod): boolean {
+    return isMarked(pod) || this.isTarget(pod) || this.ofSources.some(({ matches }) => matches(pod.labels));
+  }
+
+  /** Whether its health counts. That of a pod that is only told its node's address does not. */
+  private isTarget(pod: Pod): boolean {
+    return (
+      keys.publicIp in pod.annotations ||
+      this.ofChores.some(({ matches }) => matches(pod.labels)) ||
+      this.surroundings.targets.selecting(pod).length > 0
+    );
+  }
+
+  private hasChanged(before: Pod, after: Pod, object: KubeObject): boolean {
+    const { targets, isHolder } = this.surroundings;
+    const claims = [before, after].flatMap((pod) => targets.selecting(pod));
+    const sources = this.ofSources.filter(({ matches }) => matches(before.labels) || matches(after.labels));
+    const isEnriched = this.surroundings.sources.some(
+      ({ enrichment }) => enrichment && after.labels[enrichment.label] === 'true',
+    );
+    const isTarget = this.isTarget(before) || this.isTarget(after);
+    const facts = (pod: Pod): unknown => (isTarget ? { ...factsOf(pod), gateOpen: undefined } : pod.nodeName);
+    return (
+      !isDeepStrictEqual(facts(before), facts(after)) ||
+      isRelabelled(before, after, [...claims, ...sources]) ||
+      (isTarget && gainedChore(before, after, this.surroundings)) ||
+      (before.gateOpen !== after.gateOpen && !isOursAlone(object, gatePath)) ||
+      isTamperedWith({ before, after, object, claims, isDueMarks: () => isEnriched || isHolder(after.uid) })
+    );
+  }
+}

@@ -1,0 +1,45 @@
+import { Sha256 } from '@aws-crypto/sha256-js';
+import { defaultProvider } from '@aws-sdk/credential-provider-node';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { describeNetworkError } from '../model/connection.js';
+import { withDeadline } from './deadline.js';
+import type { Post } from './sender.js';
+
+/** Longer than a pass. Giving up on a request does not stop its pass, and only leads to another. */
+const answerTimeoutMs = 90_000;
+
+/** With IRSA the chain asks STS, and every later request would wait on a call that never ends. */
+const stsTimeouts = { connectionTimeout: 5_000, requestTimeout: 10_000, throwOnRequestTimeout: true };
+
+export interface Webhook {
+  url: URL;
+  region: string;
+}
+
+/** Each call is one signed POST, which fails unless the answer is a success. */
+export function signedPost({ url, region }: Webhook): Post {
+  const credentials = defaultProvider({ clientConfig: { region, requestHandler: stsTimeouts } });
+  const signer = new SignatureV4({ service: 'lambda', region, credentials, sha256: Sha256 });
+
+  async function exchange(body: string, signal: AbortSignal): Promise<{ status: number; text: string }> {
+    const { headers } = await signer.sign({
+      method: 'POST',
+      protocol: url.protocol,
+      hostname: url.hostname,
+      path: url.pathname,
+      query: Object.fromEntries(url.searchParams),
+      headers: { host: url.host, 'content-type': 'application/json' },
+      body,
+    });
+    const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
+    return { status: response.status, text: await response.text() };
+  }
+
+  return (reason, signal) =>
+    withDeadline(answerTimeoutMs, signal, async (limited) => {
+      const { status, text } = await exchange(JSON.stringify({ reason }), limited).catch((error: Error) => {
+        throw new Error(`Could not call ${url.origin}: ${describeNetworkError(error.cause ?? error)}`);
+      });
+      if (status >= 300) throw new Error(`${url.origin} answered ${status}: ${text.slice(0, 500)}`);
+    });
+}
