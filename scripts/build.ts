@@ -1,5 +1,4 @@
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 
 const bundleOptions: BuildOptions = {
@@ -16,15 +15,31 @@ const bundleOptions: BuildOptions = {
   write: false,
 };
 
-async function bundle(name: string): Promise<void> {
-  const outfile = `dist/functions/${name}/index.mjs`;
-  const { outputFiles = [] } = await build({ ...bundleOptions, entryPoints: [`functions/${name}/index.ts`], outfile });
-  await mkdir(dirname(outfile), { recursive: true });
+async function compile(name: string, define: Record<string, string> = {}): Promise<string> {
+  const { outputFiles = [] } = await build({ ...bundleOptions, entryPoints: [`functions/${name}/index.ts`], define });
+  return outputFiles[0]?.text ?? '';
+}
+
+async function write(name: string, code: string): Promise<void> {
+  const folder = `dist/functions/${name}`;
+  await mkdir(folder, { recursive: true });
   // By rename, so that a sandbox that is running never loads half a bundle.
   const draft = `dist/${name}.${process.pid}.tmp`;
-  await writeFile(draft, outputFiles[0]?.contents ?? '', { mode: 0o755 });
-  await rename(draft, outfile);
+  await writeFile(draft, code, { mode: 0o755 });
+  await rename(draft, `${folder}/index.mjs`);
+}
+
+/** These put the forwarder's code in a ConfigMap, so they carry it as text. */
+const forwarderCarriers = ['install', 'eipctl'];
+
+let forwarder: Promise<string> | undefined;
+
+async function codeOf(name: string): Promise<string> {
+  if (name !== 'forwarder' && !forwarderCarriers.includes(name)) return compile(name);
+  forwarder ??= compile('forwarder');
+  return name === 'forwarder' ? forwarder : compile(name, { FORWARDER_BUNDLE: JSON.stringify(await forwarder) });
 }
 
 const requested = process.argv.slice(2);
-await Promise.all((requested.length > 0 ? requested : await readdir('functions')).map(bundle));
+const names = requested.length > 0 ? requested : await readdir('functions');
+await Promise.all(names.map(async (name) => write(name, await codeOf(name))));
