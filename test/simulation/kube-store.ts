@@ -1,0 +1,165 @@
+import { Fault } from '../../lib/model/faults.js';
+import {
+  describeRef,
+  type KubeObject,
+  type ObjectRef,
+  type Patch,
+  type Resource,
+  refOf,
+  resources,
+} from '../../lib/model/kube.js';
+import { matcher } from '../../lib/model/selector.js';
+import type { ListQuery } from '../../lib/pass/ports.js';
+import { timestamp } from '../support/events.js';
+import { mergeByType, mergePatch } from './json.js';
+
+interface Preconditions {
+  uid?: unknown;
+  resourceVersion?: unknown;
+}
+
+type WithConditions = { conditions?: { type: string }[] } | undefined;
+
+const builtIn = [resources.node, resources.pod, resources.event, resources.configMap, resources.lease];
+
+function idOf({ apiVersion, plural }: Resource): string {
+  return `${plural}.${apiVersion}`;
+}
+
+function keyOf({ resource, namespace, name }: ObjectRef): string {
+  return resource.namespaced ? `${namespace}/${name}` : name;
+}
+
+function isCustom({ kind }: Resource): boolean {
+  return !builtIn.some((resource) => resource.kind === kind);
+}
+
+function withoutEmptyMetadata(object: KubeObject): KubeObject {
+  const empty = (['labels', 'annotations', 'finalizers'] as const).filter((field) => {
+    const value = object.metadata[field];
+    return value && Object.keys(value).length === 0;
+  });
+  if (empty.length === 0) return object;
+  return mergePatch(object, { metadata: Object.fromEntries(empty.map((field) => [field, null])) });
+}
+
+/** The part of a patch that its endpoint heeds. Every kind that has a status has it as a subresource. */
+function heeded(object: KubeObject, { body, subresource, strategic }: Patch): object {
+  const { status, ...rest } = body;
+  if (!subresource) return rest;
+  const changes = (status as WithConditions)?.conditions;
+  if (!strategic || !changes) return { status };
+  const conditions = mergeByType((object.status as WithConditions)?.conditions, changes);
+  return { status: { ...(status as object), conditions } };
+}
+
+/** An API server in memory, synchronous. It has no schemas, defaults or RBAC. Objects are frozen. */
+export class KubeStore {
+  /** Called after each write that changes something. */
+  onChange: (ref: ObjectRef, before?: KubeObject, after?: KubeObject) => void = () => {};
+  private readonly kinds = new Map<string, Map<string, KubeObject>>();
+  private version = 0;
+
+  constructor(private readonly now: () => number) {
+    for (const resource of builtIn) this.install(resource);
+  }
+
+  install(resource: Resource): void {
+    if (!this.kinds.has(idOf(resource))) this.kinds.set(idOf(resource), new Map());
+  }
+
+  uninstall(resource: Resource): void {
+    this.kinds.delete(idOf(resource));
+  }
+
+  get(ref: ObjectRef): KubeObject | undefined {
+    return this.kinds.get(idOf(ref.resource))?.get(keyOf(ref));
+  }
+
+  list(resource: Resource, { namespace, selector, name, keep }: ListQuery = {}): KubeObject[] {
+    const selects = selector && matcher(selector);
+    return [...this.objects(resource)]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([, object]) => object)
+      .filter(({ metadata }) => namespace === undefined || metadata.namespace === namespace)
+      .filter(({ metadata }) => (name ?? metadata.name) === metadata.name && (selects?.(metadata.labels ?? {}) ?? true))
+      .filter((object) => keep?.(object) ?? true);
+  }
+
+  create(resource: Resource, object: KubeObject): KubeObject {
+    const ref = refOf(resource, object);
+    if (this.objects(resource).has(keyOf(ref))) throw new Fault('conflict', `${describeRef(ref)} already exists`);
+    const metadata = {
+      ...object.metadata,
+      uid: `uid-${this.version + 1}`,
+      creationTimestamp: timestamp(this.now()),
+      generation: isCustom(resource) ? 1 : undefined,
+    };
+    const status = resource.kind === 'Node' ? object.status : undefined;
+    return this.store(ref, undefined, withoutEmptyMetadata(mergePatch(undefined, { ...object, metadata, status })));
+  }
+
+  patch(ref: ObjectRef, patch: Patch): KubeObject {
+    const before = this.checked(ref, patch.body.metadata ?? {});
+    if (patch.strategic && isCustom(ref.resource)) throw new Fault('refused', 'A custom resource takes no such patch');
+    const after = withoutEmptyMetadata(mergePatch(before, heeded(before, patch)));
+    if (after === before || JSON.stringify(after) === JSON.stringify(before)) return before;
+    const { deletionTimestamp, finalizers = [], generation } = after.metadata;
+    if (deletionTimestamp && finalizers.some((each) => !before.metadata.finalizers?.includes(each))) {
+      throw new Fault('refused', `${describeRef(ref)} is being deleted, and takes no new finalizer`);
+    }
+    if (deletionTimestamp && finalizers.length === 0 && !hasGrace(after)) return this.remove(ref, before, after);
+    const bumped = generation !== undefined && after.spec !== before.spec;
+    return this.store(ref, before, bumped ? mergePatch(after, { metadata: { generation: generation + 1 } }) : after);
+  }
+
+  /** With a grace period the object stays, as a running pod does, until it is deleted again with none. */
+  delete(ref: ObjectRef, preconditions: Preconditions = {}, graceSeconds = 0): void {
+    const before = this.checked(ref, preconditions);
+    const { finalizers, generation, deletionTimestamp } = before.metadata;
+    if (!finalizers && graceSeconds === 0) {
+      this.remove(ref, before, before);
+      return;
+    }
+    const begun = !deletionTimestamp && {
+      deletionTimestamp: timestamp(this.now() + graceSeconds * 1000),
+      generation: generation && generation + 1,
+    };
+    const after = mergePatch<KubeObject>(before, { metadata: { ...begun, deletionGracePeriodSeconds: graceSeconds } });
+    if (after !== before) this.store(ref, before, after);
+  }
+
+  private objects(resource: Resource): Map<string, KubeObject> {
+    const objects = this.kinds.get(idOf(resource));
+    if (!objects) throw new Fault('notFound', `The cluster has no kind ${resource.kind}`);
+    return objects;
+  }
+
+  private checked(ref: ObjectRef, { uid, resourceVersion }: Preconditions): KubeObject {
+    const object = this.get(ref);
+    if (!object) throw new Fault('notFound', `${describeRef(ref)} does not exist`);
+    const { metadata } = object;
+    if (uid && uid !== metadata.uid) throw new Fault('conflict', `${describeRef(ref)} has been replaced`);
+    if (resourceVersion && resourceVersion !== metadata.resourceVersion) {
+      throw new Fault('conflict', `${describeRef(ref)} has changed`);
+    }
+    return object;
+  }
+
+  private store(ref: ObjectRef, before: KubeObject | undefined, object: KubeObject): KubeObject {
+    const after = mergePatch<KubeObject>(object, { metadata: { resourceVersion: String(++this.version) } });
+    this.objects(ref.resource).set(keyOf(ref), after);
+    this.onChange(ref, before, after);
+    return after;
+  }
+
+  private remove(ref: ObjectRef, before: KubeObject, last: KubeObject): KubeObject {
+    this.objects(ref.resource).delete(keyOf(ref));
+    this.onChange(ref, before, undefined);
+    return last;
+  }
+}
+
+function hasGrace({ metadata }: KubeObject): boolean {
+  return Boolean((metadata as { deletionGracePeriodSeconds?: number }).deletionGracePeriodSeconds);
+}

@@ -1,0 +1,25 @@
+import { type ObjectRef, type Patch, refOf } from '../../lib/model/kube.js';
+import type { Cluster } from '../../lib/pass/ports.js';
+import type { Request } from './invocation.js';
+import type { KubeStore } from './kube-store.js';
+
+type Call = <Result>(what: Omit<Request, 'by'>, act: () => Result) => Promise<Result>;
+
+/** The `Cluster` port over a store. `call` is the way there, which may be slow or fail. */
+export function memoryCluster(store: KubeStore, call: Call = async (_, act) => act()): Cluster {
+  function send<Result>(verb: string, ref: ObjectRef, act: () => Result, patch?: Patch): Promise<Result> {
+    const operation = `${verb} ${ref.resource.kind}${patch?.subresource ? '/status' : ''}`;
+    const subject = [ref.namespace, ref.name].filter(Boolean).join('/');
+    return call({ operation, subject, isWrite: verb !== 'get' && verb !== 'list', kube: { verb, ref, patch } }, act);
+  }
+  return {
+    get: (ref) => send('get', ref, () => store.get(ref)),
+    list: (resource, query) =>
+      send('list', { resource, namespace: query?.namespace, name: query?.name ?? '' }, () =>
+        store.list(resource, query),
+      ),
+    create: (resource, object) => send('create', refOf(resource, object), () => store.create(resource, object)),
+    patch: (ref, patch) => send('patch', ref, () => store.patch(ref, patch), patch),
+    delete: (ref, preconditions) => send('delete', ref, () => store.delete(ref, preconditions)),
+  };
+}
