@@ -48,7 +48,8 @@ export function sdkCall(options: AwsOptions = {}): Ec2Call {
   const writer = new EC2Client({ ...options, requestHandler, credentials, maxAttempts: 1 });
   return (action, input) => {
     // The compiler cannot pair an action with its input inside the body. `Ec2Call` does it for the callers.
-    const command = new commands[action](input as never) as never;
+    const Command: new (input: never) => object = commands[action];
+    const command = new Command(input as never) as never;
     const isRead = action.startsWith('Describe');
     const send = (sendOptions: { abortSignal: AbortSignal }): Promise<never> =>
       (isRead ? reader : writer).send(command, sendOptions) as Promise<never>;

@@ -1,0 +1,51 @@
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { metricDimension, metricNames, metricNamespace } from '../model/metrics.js';
+import type { Report } from '../model/report.js';
+import type { Trigger } from '../model/trigger.js';
+
+type Name = keyof typeof metricNames;
+export type Measures = Partial<Record<Name, number>>;
+
+const units: Partial<Record<Name, (typeof MetricUnit)[keyof typeof MetricUnit]>> = {
+  eventToMove: MetricUnit.Milliseconds,
+  quotaUsed: MetricUnit.Percent,
+};
+
+function movesOf(trigger: Trigger, { actions }: Report): Measures {
+  const moves = actions.filter(({ type, outcome }) => type === 'associate' && outcome === 'done');
+  const [firstAt] = moves.flatMap(({ finishedAt }) => finishedAt ?? []).sort();
+  const eventAt = trigger.kind === 'instance' ? trigger.notice?.at : undefined;
+  return {
+    moves: moves.length,
+    ...(firstAt && eventAt && { eventToMove: Math.max(0, Date.parse(firstAt) - Date.parse(eventAt)) }),
+  };
+}
+
+/** An invocation that ran no pass measures nothing: a zero from it would quiet an alarm. Nor does a `plan`. */
+export function measure(trigger: Trigger, report: Report, quota?: number): Measures {
+  const { outcome, passes, claims, addressesInQuota } = report;
+  const failed = outcome === 'failed';
+  if (trigger.kind === 'plan' || (passes === 0 && !failed)) return {};
+  const sawClaims = !failed || claims.length > 0;
+  return {
+    passes: failed ? 0 : passes,
+    failures: failed ? 1 : 0,
+    ...movesOf(trigger, report),
+    ...(sawClaims && {
+      claimsNotReady: claims.filter(({ ready }) => !ready).length,
+      targetsWaiting: claims.reduce((sum, { waiting }) => sum + waiting, 0),
+    }),
+    ...(quota && addressesInQuota !== undefined && { quotaUsed: (100 * addressesInQuota) / quota }),
+  };
+}
+
+export function publish(clusterName: string, measures: Measures): void {
+  const metrics = new Metrics({ namespace: metricNamespace });
+  // Powertools adds a `service` dimension, which every alarm would then have to name.
+  metrics.clearDefaultDimensions();
+  metrics.addDimension(metricDimension, clusterName);
+  for (const [name, value] of Object.entries(measures) as [Name, number][]) {
+    metrics.addMetric(metricNames[name], units[name] ?? MetricUnit.Count, value);
+  }
+  if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
+}

@@ -1,0 +1,71 @@
+import type { Context } from 'aws-lambda';
+import { isFault } from '../model/faults.js';
+import type { Report } from '../model/report.js';
+import { parseSettingsVariable, type Settings } from '../model/settings.js';
+import type { Trigger } from '../model/trigger.js';
+import type { Log } from '../pass/ports.js';
+import { run } from '../pass/run.js';
+import { sourcesFor } from '../sources/index.js';
+import { logger, logReport } from './logs.js';
+import { measure, publish } from './metrics.js';
+import { keepPorts } from './ports.js';
+import { throwIfFailed } from './result.js';
+
+/** Left at the end of an invocation, to report in. */
+const reportingMs = 1_000;
+
+const log: Log = {
+  info: (message, fields = {}) => logger.info(message, fields),
+  warn: (message, fields = {}) => logger.warn(message, fields),
+};
+
+export interface Reconciler {
+  settings: Settings;
+  /** Runs a trigger, logs and measures what came of it, and rejects if it failed. */
+  handle(trigger: Trigger, context: Context): Promise<Report>;
+}
+
+async function readQuota(): Promise<number | undefined> {
+  try {
+    // Only a sweep needs this client, so a failover's cold start does not load it.
+    const { readAddressQuota } = await import('../aws/quota.js');
+    return await readAddressQuota();
+  } catch (error) {
+    logger.warn('The Elastic IP quota could not be read, so its use is not measured', { error: String(error) });
+    return undefined;
+  }
+}
+
+function failure(error: unknown): Report {
+  if (!isFault(error)) logger.error('Unexpected error', error as Error);
+  const errors = [(error as Error).message];
+  return { outcome: 'failed', passes: 0, actions: [], claims: [], unclaimed: [], warnings: [], errors };
+}
+
+function createReconciler(settings: Settings): Reconciler {
+  const sources = sourcesFor(settings);
+  const currentPorts = keepPorts(settings.clusterName, log);
+
+  async function handle(trigger: Trigger, context: Context): Promise<Report> {
+    const startedAt = Date.now();
+    const deadline = startedAt + context.getRemainingTimeInMillis() - reportingMs;
+    const quota = trigger.kind === 'sweep' ? readQuota() : undefined;
+    const report = await currentPorts()
+      .then((ports) => run(trigger, { ports, settings, sources, deadline }))
+      .catch(failure);
+    logReport(trigger, report, Date.now() - startedAt);
+    publish(settings.clusterName, measure(trigger, report, await quota));
+    throwIfFailed(report);
+    return report;
+  }
+
+  return { settings, handle };
+}
+
+let warm: Reconciler | undefined;
+
+/** Made by the first invocation, so that a wrong setting is that invocation's error and not a crash at start-up. */
+export function reconciler(): Reconciler {
+  warm ??= createReconciler(parseSettingsVariable(process.env.RECONCILER_SETTINGS));
+  return warm;
+}
