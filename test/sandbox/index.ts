@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { baseManifests } from '../../lib/manifests/index.js';
 import { parseSettings, type Settings, type SettingsInput } from '../../lib/model/settings.js';
 import { startEmulator } from '../emulator/server.js';
 import { kubeconfigText, startControlPlane } from './control-plane.js';
@@ -43,7 +44,6 @@ async function startParts(settings: Settings): Promise<Parts> {
 }
 
 async function applyManifests(sandbox: Sandbox): Promise<void> {
-  const { baseManifests } = await import('../../lib/manifests/index.js');
   for (const namespace of sandbox.settings.watchNamespaces ?? []) await sandbox.addNamespace(namespace);
   await sandbox.kube.apply(baseManifests(sandbox.settings), 'manifests');
 }

@@ -1,3 +1,4 @@
+/** The codes for Auto Mode, a wrong border group and a full or unknown pool are guesses: nothing may rely on them. */
 import type {
   AllocateAddressRequest,
   AllocateAddressResult,
