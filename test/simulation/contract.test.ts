@@ -35,7 +35,8 @@ describe.each([
 ])('%s', (_, connect) => {
   async function given(resource: Resource, metadata: object = {}, fields: object = {}, cluster = connect()) {
     const { apiVersion, kind, namespaced } = resource;
-    const meta = { name: 'one', ...(namespaced && { namespace }), ...metadata };
+    // The sandbox clears away only the Lease of this name.
+    const meta = { name: 'eip-reconciler', ...(namespaced && { namespace }), ...metadata };
     const object = await cluster.create(resource, { apiVersion, kind, metadata: meta, spec: specs[kind], ...fields });
     const ref = refOf(resource, object);
     const patch = (body: Record<string, unknown>, options = {}) => cluster.patch(ref, { body, ...options });
