@@ -1,0 +1,41 @@
+import { Command, CommanderError } from 'commander';
+import packageJson from '../../package.json' with { type: 'json' };
+import { InputError } from '../model/input.js';
+import { adoptCommand } from './adopt.js';
+import { Exit, exitCodes } from './exit.js';
+import { examples, printable } from './format.js';
+import { manifestsCommand } from './manifests.js';
+import { addGlobalOptions } from './options.js';
+import type { Terminal } from './terminal.js';
+
+const commands = [adoptCommand, manifestsCommand];
+
+export function createProgram(terminal: Terminal): Command {
+  const codes = Object.values(exitCodes).map(({ code, meaning }) => `  ${code}  ${meaning}`);
+  const program = new Command('eipctl')
+    .description('See and manage the Elastic IPs that eip-reconciler keeps on the pods and nodes of an EKS cluster.')
+    .version(packageJson.version)
+    .helpOption('-h, --help', 'show this help')
+    .exitOverride()
+    .configureOutput({ writeOut: terminal.print, writeErr: terminal.tell })
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help to see what is accepted.')
+    .addHelpText('after', examples('eipctl doctor --cluster-name prod', 'eipctl status', 'eipctl plan -o json'))
+    .addHelpText('after', `\nExit codes:\n${codes.join('\n')}`);
+  for (const command of commands) program.addCommand(command(terminal).copyInheritedSettings(program));
+  return addGlobalOptions(program);
+}
+
+/** Gives the exit code, and never throws. */
+export async function main(args: string[], terminal: Terminal): Promise<number> {
+  try {
+    await createProgram(terminal).parseAsync(args, { from: 'user' });
+    return exitCodes.ok.code;
+  } catch (error) {
+    // Commander has printed its message already.
+    if (error instanceof CommanderError) return exitCodes[error.exitCode === 0 ? 'ok' : 'usage'].code;
+    terminal.tell(`error: ${printable(error instanceof Error ? error.message : String(error))}`);
+    if (error instanceof Exit) return error.code;
+    return exitCodes[error instanceof InputError ? 'usage' : 'failed'].code;
+  }
+}
