@@ -1,5 +1,5 @@
 import { productName } from '../model/keys.js';
-import type { KubeObject, Resource, StringMap } from '../model/kube.js';
+import { type KubeObject, type Resource, resources, type StringMap } from '../model/kube.js';
 
 const rbac = 'rbac.authorization.k8s.io/v1';
 
@@ -22,7 +22,7 @@ export const kinds = {
   role: { apiVersion: rbac, kind: 'Role', plural: 'roles', namespaced: true },
   roleBinding: { apiVersion: rbac, kind: 'RoleBinding', plural: 'rolebindings', namespaced: true },
   serviceAccount: { apiVersion: 'v1', kind: 'ServiceAccount', plural: 'serviceaccounts', namespaced: true },
-  configMap: { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', namespaced: true },
+  configMap: resources.configMap,
   deployment: { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments', namespaced: true },
   disruptionBudget: {
     apiVersion: 'policy/v1',
@@ -31,6 +31,8 @@ export const kinds = {
     namespaced: true,
   },
 } as const satisfies Record<string, Resource>;
+
+export const forwarderName = `${productName}-forwarder`;
 
 export const productLabels: StringMap = { 'app.kubernetes.io/part-of': productName };
 
@@ -50,4 +52,10 @@ export function manifest(
 export function annotated(object: KubeObject, annotations: StringMap): KubeObject {
   const { metadata } = object;
   return { ...object, metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } } };
+}
+
+/** It has no label of ours, since it may be shared. */
+export function namespaceManifest(name: string): KubeObject {
+  const { apiVersion, kind } = kinds.namespace;
+  return { apiVersion, kind, metadata: { name } };
 }

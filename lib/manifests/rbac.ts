@@ -2,7 +2,7 @@ import { productName } from '../model/keys.js';
 import { type KubeObject, type PolicyRule, type Resource, resources } from '../model/kube.js';
 import type { Settings } from '../model/settings.js';
 import { kindsOf, type Source } from '../sources/source.js';
-import { kinds, manifest } from './objects.js';
+import { forwarderName, kinds, manifest } from './objects.js';
 
 const rbacGroup = 'rbac.authorization.k8s.io';
 
@@ -64,9 +64,9 @@ export function reconcilerRbac(settings: Settings, sources: Source[]): KubeObjec
   ]);
 }
 
-export function forwarderRbac(serviceAccount: string, settings: Settings, sources: Source[]): KubeObject[] {
+export function forwarderRbac(settings: Settings, sources: Source[]): KubeObject[] {
   const watch = (resource: Resource): PolicyRule => allow(resource, ['list', 'watch']);
-  return rolesFor(serviceAccount, { kind: 'ServiceAccount', name: serviceAccount, namespace: settings.namespace }, [
+  return rolesFor(forwarderName, { kind: 'ServiceAccount', name: forwarderName, namespace: settings.namespace }, [
     { rules: [watch(resources.node)] },
     ...whereWatched(settings, [resources.pod, ...sources.flatMap(kindsOf)].map(watch)),
   ]);

@@ -1,0 +1,141 @@
+import pRetry from 'p-retry';
+import * as z from 'zod';
+import { connectToEks } from '../aws/eks.js';
+import { invoke } from '../doctor/invoke.js';
+import { createKubeClient } from '../kube/client.js';
+import { deploymentManifests } from '../manifests/index.js';
+import { type Deployment, parseDeployment } from '../model/deployment.js';
+import { isFault } from '../model/faults.js';
+import { parseInput, parseJson } from '../model/input.js';
+import { productName } from '../model/keys.js';
+import { abortable } from '../pass/clock.js';
+import type { Log } from '../pass/ports.js';
+import { explain } from './explain.js';
+import { type Installation, install, uninstall } from './installation.js';
+import { refuseSecondStack } from './ownership.js';
+import type { Answer, ResourceEvent } from './protocol.js';
+
+/** How long a new access entry, IAM policy or security group rule may take to work. */
+const patienceMs = 180_000;
+const firstPassMs = 120_000;
+
+/** The id of a creation that failed before any write. Its rollback needs no cluster, which may be out of reach. */
+const nothingInstalled = `${productName}:nothing-installed`;
+
+export interface Job {
+  event: ResourceEvent;
+  forwarderBundle: Buffer;
+  log: Log;
+  /** The time for the work, with that for the answer set aside. */
+  budgetMs: number;
+}
+
+type Attempt = Job & { signal: AbortSignal };
+type Properties = Record<string, unknown>;
+
+function deploymentIn({ Deployment }: Properties): unknown {
+  const subject = 'property Deployment';
+  return parseJson(parseInput(z.string(), Deployment, subject), `The ${subject}`);
+}
+
+/** Reads no more than this, so that properties of any release can be deleted. */
+function clusterOf(properties: Properties): string | undefined {
+  try {
+    return z.object({ settings: z.object({ clusterName: z.string() }) }).parse(deploymentIn(properties)).settings
+      .clusterName;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A new id makes CloudFormation delete the old installation, which is right only when the cluster is another. */
+function physicalId(event: ResourceEvent): string {
+  const clusterName = clusterOf(event.ResourceProperties);
+  const id = `${productName}/${clusterName}`;
+  if (event.RequestType === 'Create') return id;
+  const before = event.RequestType === 'Update' && clusterOf(event.OldResourceProperties);
+  return before && clusterName && before !== clusterName ? id : event.PhysicalResourceId;
+}
+
+/** Every step can be repeated, so a fault that may pass starts the work again. */
+function inCluster(
+  attempt: Attempt,
+  clusterName: string,
+  work: (installation: Installation) => Promise<void>,
+): Promise<void> {
+  const { event, log, signal, budgetMs } = attempt;
+  const owner = { stack: event.StackId.split('/')[1] ?? event.StackId, logicalId: event.LogicalResourceId };
+  let lastFault: Error | undefined;
+  async function connectAndWork(): Promise<void> {
+    const { kubeConfig } = await connectToEks(clusterName);
+    await work({ cluster: createKubeClient(kubeConfig), owner, log, signal });
+  }
+  function shouldRetry({ error }: { error: Error }): boolean {
+    if (!isFault(error, 'denied', 'passing', 'throttled', 'conflict')) return false;
+    log.warn(`Trying again: ${error.message}`);
+    lastFault = error;
+    return true;
+  }
+  const options = { retries: Number.POSITIVE_INFINITY, maxRetryTime: patienceMs, minTimeout: 500, maxTimeout: 5_000 };
+  return abortable(pRetry(connectAndWork, { ...options, shouldRetry, signal }), signal).catch((error) => {
+    if (!signal.aborted) throw error;
+    throw (
+      lastFault ??
+      new Error(`The cluster ${clusterName} had not answered every request after ${Math.round(budgetMs / 1000)} s.`)
+    );
+  });
+}
+
+/** A warning, if there is cause for one. A sweep follows within minutes, so a failure here fails nothing. */
+async function firstPass({ signal, log }: Attempt, { functionName }: Deployment): Promise<string | undefined> {
+  const impatience = AbortSignal.any([signal, AbortSignal.timeout(firstPassMs)]);
+  try {
+    await abortable(invoke(functionName, 'resync', {}), impatience);
+    return undefined;
+  } catch (error) {
+    const cause = impatience.aborted ? 'It is still running.' : explain(error);
+    const warning = `Installed, but the first pass did not succeed. Run eipctl doctor. ${cause}`;
+    log.warn(warning);
+    return warning;
+  }
+}
+
+async function createOrUpdate(attempt: Attempt): Promise<Answer> {
+  const { event, forwarderBundle } = attempt;
+  let installed = event.RequestType === 'Update';
+  try {
+    const deployment = parseDeployment(deploymentIn(event.ResourceProperties));
+    const objects = deploymentManifests(deployment, forwarderBundle);
+    await inCluster(attempt, deployment.settings.clusterName, async (installation) => {
+      await refuseSecondStack(installation.cluster, installation.owner);
+      installed = true;
+      await install(installation, objects);
+    });
+    return { Status: 'SUCCESS', PhysicalResourceId: physicalId(event), Reason: await firstPass(attempt, deployment) };
+  } catch (error) {
+    return {
+      Status: 'FAILED',
+      PhysicalResourceId: installed ? physicalId(event) : nothingInstalled,
+      Reason: explain(error),
+    };
+  }
+}
+
+async function remove(attempt: Attempt): Promise<Answer> {
+  const { ResourceProperties, LogicalResourceId } = attempt.event;
+  const [PhysicalResourceId, clusterName] = [physicalId(attempt.event), clusterOf(ResourceProperties)];
+  try {
+    if (clusterName && PhysicalResourceId !== nothingInstalled) await inCluster(attempt, clusterName, uninstall);
+    return { Status: 'SUCCESS', PhysicalResourceId };
+  } catch (error) {
+    if (isFault(error, 'notFound')) return { Status: 'SUCCESS', PhysicalResourceId, Reason: 'The cluster is gone.' };
+    const wayOut = `To leave the objects in the cluster instead, delete the stack with --retain-resources ${LogicalResourceId}.`;
+    return { Status: 'FAILED', PhysicalResourceId, Reason: `${explain(error)} ${wayOut}` };
+  }
+}
+
+/** Never rejects, and is over within the budget: without an answer, CloudFormation waits and then names no cause. */
+export function handleRequest(job: Job): Promise<Answer> {
+  const attempt = { ...job, signal: AbortSignal.timeout(job.budgetMs) };
+  return job.event.RequestType === 'Delete' ? remove(attempt) : createOrUpdate(attempt);
+}
