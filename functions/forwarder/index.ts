@@ -3,7 +3,7 @@ import { loadClusterAccess, parseConfig } from '../../lib/forwarder/config.js';
 import { startForwarder } from '../../lib/forwarder/forwarder.js';
 import { healthServer } from '../../lib/forwarder/health.js';
 import { signedPost } from '../../lib/forwarder/webhook.js';
-import { createKubeClient } from '../../lib/kube/client.js';
+import { createTransport } from '../../lib/kube/transport.js';
 import { logger } from '../../lib/lambda/logs.js';
 import { InputError } from '../../lib/model/input.js';
 import type { Log } from '../../lib/pass/ports.js';
@@ -11,7 +11,7 @@ import { sourcesFor } from '../../lib/sources/index.js';
 
 async function main(): Promise<void> {
   const { settings, webhook, healthPort } = parseConfig(process.env);
-  const client = createKubeClient(loadClusterAccess());
+  const client = createTransport(loadClusterAccess());
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const sources = sourcesFor(settings);
   const forwarder = startForwarder({ client, settings, sources, post: signedPost(webhook), log: logger as Log });

@@ -1,7 +1,6 @@
-import type { KubeClient } from '../kube/client.js';
-import { collectionPath } from '../kube/paths.js';
+import type { Transport } from '../kube/transport.js';
 import { keys } from '../model/keys.js';
-import { describeRef, type KubeObject, type Resource, refOf, resources } from '../model/kube.js';
+import { describeRef, type Resource, refOf, resources } from '../model/kube.js';
 import { hasLabel } from '../model/selector.js';
 import type { Settings } from '../model/settings.js';
 import type { Log } from '../pass/ports.js';
@@ -11,12 +10,13 @@ import { ClaimTracker } from './claims.js';
 import { NodeTracker } from './nodes.js';
 import { podLookups } from './pod-lookups.js';
 import { PodTracker } from './pods.js';
+import { currentVersion, scan } from './scan.js';
 import { type PodQuery, Targets } from './targets.js';
 import { isWithin, type Tracker } from './tracker.js';
 import type { Subject } from './watch.js';
 
 export interface ChangeContext {
-  client: KubeClient;
+  client: Transport;
   settings: Settings;
   sources: Source[];
   log: Log;
@@ -26,21 +26,14 @@ export interface ChangeContext {
 
 const verbs = { ADDED: 'created', MODIFIED: 'changed', DELETED: 'deleted' } as const;
 
-async function listInto(tracker: Tracker, client: KubeClient, resource: Resource, namespace?: string): Promise<string> {
+async function listInto(tracker: Tracker, client: Transport, resource: Resource, namespace?: string): Promise<string> {
   const uids = new Set<string>();
-  const keep = (object: KubeObject): boolean => {
+  const version = await scan(client, resource, { namespace }, (object) => {
     uids.add(object.metadata.uid ?? '');
     tracker.update(object);
-    return false;
-  };
-  const { resourceVersion } = await client.listWithVersion(resource, { namespace, keep });
+  });
   tracker.retain(uids, namespace);
-  return resourceVersion;
-}
-
-async function currentPodVersion(client: KubeClient, namespace?: string): Promise<string> {
-  const request = { path: collectionPath(resources.pod, namespace), query: { limit: '1' } };
-  return (await client.request<{ metadata: { resourceVersion: string } }>(request)).metadata.resourceVersion;
+  return version;
 }
 
 /** All that must be watched, wired so that `onChange` hears of whatever could change a plan. */
@@ -51,7 +44,7 @@ export function subjectsOf({ client, settings, sources, log, signal, onChange }:
   const pods = new PodTracker(surroundings);
   const nodes = new NodeTracker(surroundings, (name) => pods.runsOn(name));
   const catchUp = catchingUp(() => onChange('The forwarder listed objects'));
-  const lookUp = podLookups({ cluster: client, pods, catchUp, log, signal });
+  const lookUp = podLookups({ client, pods, catchUp, log, signal });
   const kinds = sources.flatMap((source) =>
     kindsOf(source).map((resource) => {
       const kind = source.claims?.resource === resource ? source.claims : undefined;
@@ -66,7 +59,7 @@ export function subjectsOf({ client, settings, sources, log, signal, onChange }:
 
   /** One watch sees all pods, but only those that matter are ever listed. */
   async function listPods(namespace?: string): Promise<string> {
-    const version = await currentPodVersion(client, namespace);
+    const version = await currentVersion(client, resources.pod, namespace);
     pods.retain(new Set(), namespace);
     for (const selector of [hasLabel(keys.marked), ...sources.flatMap(podSelectorsOf)]) lookUp({ namespace, selector });
     for (const query of targets.podQueries()) if (isWithin(namespace, query.namespace)) lookUp(query);

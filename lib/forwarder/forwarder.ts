@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { KubeClient } from '../kube/client.js';
+import type { Transport } from '../kube/transport.js';
 import type { Settings } from '../model/settings.js';
 import type { Log } from '../pass/ports.js';
 import type { Source } from '../sources/source.js';
@@ -13,7 +13,7 @@ const pingEveryMs = 5 * 60_000;
 const drainMs = 2_000;
 
 export interface ForwarderParts {
-  client: KubeClient;
+  client: Transport;
   settings: Settings;
   sources: Source[];
   post: Post;

@@ -1,10 +1,12 @@
 import pLimit from 'p-limit';
 import pRetry from 'p-retry';
+import type { Transport } from '../kube/transport.js';
 import { isFault } from '../model/faults.js';
 import { resources } from '../model/kube.js';
-import type { Cluster, Log } from '../pass/ports.js';
+import type { Log } from '../pass/ports.js';
 import type { CatchUp } from './catch-up.js';
 import type { PodTracker } from './pods.js';
+import { scan } from './scan.js';
 import type { PodQuery } from './targets.js';
 
 /** Each holds a page of pods in memory. */
@@ -12,7 +14,7 @@ const concurrentLists = 2;
 const backoff = { retries: Number.POSITIVE_INFINITY, minTimeout: 500, maxTimeout: 30_000, randomize: true };
 
 export interface LookupContext {
-  cluster: Cluster;
+  client: Transport;
   pods: PodTracker;
   catchUp: CatchUp;
   log: Log;
@@ -20,21 +22,13 @@ export interface LookupContext {
 }
 
 /** Gives a function that has the tracker learn the pods of a query, in the background and for as long as it takes. */
-export function podLookups({ cluster, pods, catchUp, log, signal }: LookupContext): (query: PodQuery) => void {
+export function podLookups({ client, pods, catchUp, log, signal }: LookupContext): (query: PodQuery) => void {
   const limit = pLimit(concurrentLists);
   const waiting = new Set<string>();
 
   function read(query: PodQuery, key: string): Promise<void> {
     waiting.delete(key);
-    return pods.learn(query.namespace, (onPod) =>
-      cluster.list(resources.pod, {
-        ...query,
-        keep(object) {
-          onPod(object);
-          return false;
-        },
-      }),
-    );
+    return pods.learn(query.namespace, (onPod) => scan(client, resources.pod, query, onPod));
   }
 
   return (query) => {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import type { Log } from '../pass/ports.js';
 
@@ -6,10 +5,13 @@ export type Post = (reason: string, signal: AbortSignal) => Promise<void>;
 
 /** The pause after a POST doubles while changes keep coming, so that a few go quickly and a storm costs little. */
 const gapMs = { first: 25, longest: 500 };
+const namedReasons = 5;
 const backoff = { retries: Number.POSITIVE_INFINITY, minTimeout: 200, maxTimeout: 30_000, randomize: true };
 
 /** Far more than the Lease lets stay open, so that only requests that hang ever reach it. */
 export const maxOpenRequests = 16;
+
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 interface Delivery {
   controller: AbortController;
@@ -22,7 +24,8 @@ interface Delivery {
  */
 export class Sender {
   private readonly deliveries = new Set<Delivery>();
-  private pending?: { reason: string; more: number };
+  /** The first few reasons since the last POST. They are only for the log. */
+  private readonly pending = new Set<string>();
   private isSending = false;
 
   constructor(
@@ -31,24 +34,22 @@ export class Sender {
   ) {}
 
   send(reason: string): void {
-    if (this.pending) this.pending.more++;
-    else this.pending = { reason, more: 0 };
+    this.pending.add(this.pending.size < namedReasons ? reason : 'and more');
     if (!this.isSending) void this.sendPending();
   }
 
   /** Resolves when nothing is left to deliver, or after that long. */
   async drain(timeoutMs: number): Promise<void> {
     const deadline = Date.now() + timeoutMs;
-    while ((this.pending || this.deliveries.size > 0) && Date.now() < deadline) await sleep(gapMs.first);
+    while (this.pending.size + this.deliveries.size > 0 && Date.now() < deadline) await sleep(gapMs.first);
   }
 
   private async sendPending(): Promise<void> {
     this.isSending = true;
-    for (let gap = gapMs.first; this.pending; gap = Math.min(gap * 2, gapMs.longest)) {
-      const { reason, more } = this.pending;
-      this.pending = undefined;
+    for (let gap = gapMs.first; this.pending.size > 0; gap = Math.min(gap * 2, gapMs.longest)) {
       this.makeRoom();
-      void this.deliver(more > 0 ? `${reason}, and ${more} more` : reason);
+      void this.deliver([...this.pending].join('; '));
+      this.pending.clear();
       await sleep(gap);
     }
     this.isSending = false;

@@ -1,3 +1,6 @@
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { text as readText } from 'node:stream/consumers';
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { SignatureV4 } from '@smithy/signature-v4';
@@ -7,9 +10,10 @@ import type { Post } from './sender.js';
 
 /** Longer than a pass. Giving up on a request does not stop its pass, and only leads to another. */
 const answerTimeoutMs = 90_000;
+const connectTimeoutMs = 5_000;
 
 /** With IRSA the chain asks STS, and every later request would wait on a call that never ends. */
-const stsTimeouts = { connectionTimeout: 5_000, requestTimeout: 10_000, throwOnRequestTimeout: true };
+const stsTimeouts = { connectionTimeout: connectTimeoutMs, requestTimeout: 10_000, throwOnRequestTimeout: true };
 
 export interface Webhook {
   url: URL;
@@ -20,6 +24,8 @@ export interface Webhook {
 export function signedPost({ url, region }: Webhook): Post {
   const credentials = defaultProvider({ clientConfig: { region, requestHandler: stsTimeouts } });
   const signer = new SignatureV4({ service: 'lambda', region, credentials, sha256: Sha256 });
+  // Not `fetch`, whose first call adds about 30 MB to the process.
+  const request = url.protocol === 'http:' ? httpRequest : httpsRequest;
 
   async function exchange(body: string, signal: AbortSignal): Promise<{ status: number; text: string }> {
     const { headers } = await signer.sign({
@@ -31,14 +37,19 @@ export function signedPost({ url, region }: Webhook): Post {
       headers: { host: url.host, 'content-type': 'application/json' },
       body,
     });
-    const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
-    return { status: response.status, text: await response.text() };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const outgoing = request(url, { method: 'POST', headers, signal, timeout: connectTimeoutMs }, resolve);
+      // Once connected, silence is a pass at work.
+      outgoing.on('timeout', () => outgoing.socket?.connecting && outgoing.destroy(new Error('no connection')));
+      outgoing.on('error', reject).end(body);
+    });
+    return { status: response.statusCode ?? 500, text: await readText(response) };
   }
 
   return (reason, signal) =>
     withDeadline(answerTimeoutMs, signal, async (limited) => {
       const { status, text } = await exchange(JSON.stringify({ reason }), limited).catch((error: Error) => {
-        throw new Error(`Could not call ${url.origin}: ${describeNetworkError(error.cause ?? error)}`);
+        throw new Error(`Could not call ${url.origin}: ${describeNetworkError(error)}`);
       });
       if (status >= 300) throw new Error(`${url.origin} answered ${status}: ${text.slice(0, 500)}`);
     });
