@@ -1,0 +1,14 @@
+# One address that fails over among the nodes labelled role=egress.
+# Its holder is labelled elasticip.eks/egress-ready=true: point your egress gateway policy at that label.
+apiVersion: elasticip.eks/v1
+kind: EipClaim
+metadata:
+  name: egress
+  namespace: eip-system
+spec:
+  target:
+    nodes:
+      matchLabels: {role: egress}
+  addresses:
+    allocate:
+      count: 1

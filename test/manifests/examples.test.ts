@@ -1,0 +1,174 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { deploymentManifests } from '../../lib/manifests/index.js';
+import { parseDeployment } from '../../lib/model/deployment.js';
+import { native } from '../../lib/sources/native/index.js';
+import { deploymentFor } from '../install/cloudformation.js';
+import { projectRoot } from '../sandbox/binaries.js';
+import { bundlePath } from '../sandbox/lambda-function.js';
+import { useSandbox } from '../sandbox/vitest.js';
+
+const sandbox = await useSandbox();
+const read = (file: string) => readFileSync(join(projectRoot, file), 'utf8');
+const examples = readdirSync(join(projectRoot, 'examples')).map((file) => `examples/${file}`);
+const recipes = read('docs/recipes.md');
+const egress = { labels: { role: 'egress' } };
+
+beforeAll(() => sandbox.kube.apply(deploymentManifests(parseDeployment(deploymentFor(sandbox)), Buffer.from(''))));
+
+/** Runs a line of the recipes, which must be there, in a shell. The sandbox stands for every context. */
+async function type(line: string, replacements: Record<string, string> = {}) {
+  expect(recipes).toContain(`${line}\n`);
+  const words = line.replace(' --context green', '').split(' ');
+  const command = words.map((word) => replacements[word] ?? word).join(' ');
+  const script = `cd "$1"; bundle=$2; eipctl() { node "$bundle" "$@"; }; ${command}`;
+  const result = await sandbox.spawn('sh', ['-c', script, 'sh', projectRoot, bundlePath('eipctl')]).exited;
+  expect(result.code, result.stderr).toBe(0);
+  return result.stdout;
+}
+
+async function nodesLabelled(label: string) {
+  const nodes = await sandbox.kube.list('Node');
+  return nodes.filter(({ metadata }) => metadata.labels?.[label] === 'true').map(({ metadata }) => metadata.name);
+}
+
+test.each([...examples, 'docs/claims.md'])('%s is accepted, and its claim is valid', async (file) => {
+  const yaml = /```yaml\n(.*?)```/s.exec(read(file))?.[1] ?? read(file);
+
+  const claims = (await sandbox.kube.apply(yaml)).filter(({ kind }) => kind === 'EipClaim');
+
+  expect(claims.map((claim) => native.claims.wish(claim, sandbox.settings))).toEqual([{ spec: expect.anything() }]);
+});
+
+test('the recipes name every example', () => {
+  expect([...new Set(recipes.match(/examples\/[\w-]+\.yaml/g))].sort()).toEqual(examples);
+});
+
+test("the egress gateway's label, which the Cilium policy selects, follows the address", async () => {
+  const label = /nodeSelector:\s+matchLabels: \{(\S+): "true"\}/.exec(recipes)?.[1] ?? '';
+  await sandbox.addNode('node-a', egress);
+  await sandbox.addNode('node-b', egress);
+
+  await type('kubectl apply -f examples/egress-gateway.yaml');
+  await sandbox.reconcile.invoke();
+  await type('kubectl -n eip-system wait eipc/egress --for=condition=Ready');
+  expect(await type('kubectl -n eip-system get eipc/egress')).toMatch(/node-a +1\/1 +1 +True +Attached/);
+  expect(await nodesLabelled(label)).toEqual(['node-a']);
+
+  for (const cordoned of [true, false]) {
+    await sandbox.cordon('node-a', cordoned);
+    await sandbox.reconcile.invoke();
+    expect(await nodesLabelled(label)).toEqual(['node-b']);
+    expect(sandbox.ec2.addresses().map((address) => sandbox.holderOf(address))).toEqual(['node-b']);
+  }
+});
+
+test("a StatefulSet's pods keep their addresses and DNS targets through a rolling update", async () => {
+  await sandbox.addNode('node-a');
+  await sandbox.addNode('node-b');
+  await type('kubectl apply -f examples/statefulset.yaml');
+  const { metadata, spec } = (await sandbox.kube.get('StatefulSet', 'sip', 'default')).spec.template;
+  const gates = spec.readinessGates.map(({ conditionType }) => conditionType);
+  const names = ['sip-0', 'sip-1'];
+  for (const name of names) {
+    await sandbox.addPod(name, { node: 'node-a', namespace: 'default', labels: metadata.labels, gates });
+  }
+  await sandbox.reconcile.invoke();
+  await type('kubectl -n default wait eipc/sip --for=condition=Ready');
+  const listing = await type(
+    `kubectl -n default get eipc/sip -o jsonpath='{range .status.addresses[*]}{.keptFor} {.publicIp}{"\\n"}{end}'`,
+  );
+  const publicIps = Object.fromEntries(listing.split('\n').map((line) => line.split(' ')));
+
+  for (const name of names) {
+    await sandbox.recreatePod(name, { namespace: 'default', node: 'node-b' });
+    await sandbox.reconcile.invoke();
+    const { metadata, status } = await sandbox.readPod(name, 'default');
+    expect(metadata.annotations).toMatchObject({
+      'elasticip.eks/public-ip': publicIps[name],
+      'external-dns.kubernetes.io/target': publicIps[name],
+    });
+    expect(status.conditions).toContainEqual(expect.objectContaining({ type: gates[0], status: 'True' }));
+  }
+  expect(sandbox.ec2.addresses()).toHaveLength(2);
+});
+
+test('a node that finds the pool empty stays tainted until an address comes free', async () => {
+  const [first, second] = [1, 2].map(() => sandbox.ec2.addAddress({ tags: { pool: 'crawlers' } }));
+  const taintsOf = async (name: string) => ((await sandbox.readNode(name)).spec.taints ?? []).map(({ key }) => key);
+  await type('eipctl adopt eipalloc-0abc eipalloc-0def', {
+    'eipalloc-0abc': first.allocationId,
+    'eipalloc-0def': second.allocationId,
+  });
+  await type('kubectl apply -f examples/node-pool.yaml');
+  for (const name of ['node-a', 'node-b', 'node-c']) {
+    await sandbox.addNode(name, { labels: { role: 'crawler' }, taints: ['example.com/no-eip'] });
+  }
+
+  await sandbox.reconcile.invoke();
+  await sandbox.cordon('node-a');
+  await sandbox.reconcile.invoke();
+  expect(await nodesLabelled('example.com/has-eip')).toEqual(['node-a', 'node-b']);
+  expect([await taintsOf('node-b'), await taintsOf('node-c')]).toEqual([[], ['example.com/no-eip']]);
+  expect(await sandbox.events('node-c')).toMatchObject([{ reason: 'WaitingForAddress' }]);
+
+  await sandbox.reconcile.invoke(sandbox.terminate('node-a'));
+  expect(await nodesLabelled('example.com/has-eip')).toEqual(['node-b', 'node-c']);
+  expect(await taintsOf('node-c')).toEqual([]);
+});
+
+test("green takes blue's address in one association", async () => {
+  const tags = { 'elasticip.eks/cluster': 'blue', 'elasticip.eks/claim': 'eip-system/egress' };
+  const address = sandbox.ec2.addAddress({ publicIp: '203.0.113.7', tags, on: sandbox.ec2.launch() });
+  await sandbox.addNode('green-a', egress);
+
+  await type('kubectl --context green apply -f examples/blue-green.yaml');
+  await sandbox.reconcile.invoke();
+  expect(await sandbox.readyCondition('partner-egress')).toMatchObject({ reason: 'AddressNotTagged' });
+  expect(sandbox.ec2.writes).toEqual([]);
+
+  await type('eipctl --context green adopt 203.0.113.7 --takeover');
+  await type('eipctl --context green resync');
+
+  expect(sandbox.holderOf(address)).toBe('green-a');
+  expect(sandbox.ec2.writes.map(({ action }) => action).filter((action) => !action.endsWith('Tags'))).toEqual([
+    'AssociateAddress',
+  ]);
+  expect(sandbox.ec2.address(address.allocationId).tags).toEqual({ 'elasticip.eks/cluster': 'sandbox' });
+});
+
+test('blue neither replaces nor releases an address that it allocated and green was given', async () => {
+  await sandbox.addNode('blue-a', egress);
+  await sandbox.applyClaim('egress', { target: { nodes: {} }, addresses: { allocate: { reclaimPolicy: 'Release' } } });
+  await sandbox.reconcile.invoke();
+  const [{ allocationId }] = sandbox.ec2.addresses();
+  await sandbox.ec2.call('CreateTags', {
+    Resources: [allocationId],
+    Tags: [{ Key: 'elasticip.eks/cluster', Value: 'green' }],
+  });
+  sandbox.clearCalls();
+
+  await sandbox.reconcile.invoke();
+  expect(await sandbox.readyCondition('egress')).toMatchObject({ reason: 'AddressNotTagged' });
+  await sandbox.deleteClaim('egress');
+  await sandbox.reconcile.invoke();
+
+  expect(await sandbox.kube.list('EipClaim')).toEqual([]);
+  expect(sandbox.ec2.writes).toEqual([]);
+});
+
+test('the reservation and the network interface get their addresses', async () => {
+  const { interfaceId } = sandbox.ec2.addInterface();
+  await sandbox.kube.apply(read('examples/reserve.yaml'));
+  await sandbox.kube.apply(read('examples/network-interface.yaml').replace(/eni-\w+/, interfaceId));
+
+  await sandbox.reconcile.invoke();
+
+  expect((await sandbox.readClaim('reserved', 'default')).status).toMatchObject({
+    attached: '0/2',
+    conditions: [{ reason: 'Reserved' }],
+  });
+  const [{ allocationId }] = (await sandbox.readClaim('media')).status.addresses;
+  expect(sandbox.ec2.address(allocationId).association).toMatchObject({ interfaceId });
+});
