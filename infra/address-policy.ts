@@ -1,0 +1,99 @@
+import type { Stack } from 'aws-cdk-lib';
+import { type Conditions, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Settings } from '../lib/model/settings.js';
+import { tagKeys } from '../lib/model/tags.js';
+import { sourcesFor } from '../lib/sources/index.js';
+import type { Source } from '../lib/sources/source.js';
+
+const elasticIpQuota = 'L-0263D0A3';
+
+function allow(actions: string[], resources: string[], conditions?: Conditions): PolicyStatement {
+  return new PolicyStatement({ actions, resources, conditions });
+}
+
+function every(stack: Stack, resource: string): string {
+  return stack.formatArn({ service: 'ec2', resource, resourceName: '*' });
+}
+
+/** The tags that can name an address's cluster. The first that an address has decides. */
+function clusterKeys(sources: Source[]): string[] {
+  return [tagKeys.cluster, ...sources.flatMap(({ tagScheme }) => tagScheme?.clusterKey ?? [])];
+}
+
+/** The tags that say whose an address is, which only the allocation writes. */
+function fixedKeys(sources: Source[]): string[] {
+  const foreign = sources.flatMap(({ tagScheme, mutableTagKeys = [] }) =>
+    tagScheme
+      ? [tagScheme.clusterKey, tagScheme.namespaceKey, tagScheme.nameKey].filter((key) => !mutableTagKeys.includes(key))
+      : [],
+  );
+  return [tagKeys.cluster, tagKeys.namespace, tagKeys.claim, tagKeys.request, ...foreign];
+}
+
+function reads(stack: Stack, { compat }: Settings): PolicyStatement[] {
+  // Only a logmein object can offer several pools to choose from.
+  const pools = compat.includes('logmein') ? ['ec2:DescribePublicIpv4Pools'] : [];
+  const quota = stack.formatArn({ service: 'servicequotas', resource: 'ec2', resourceName: elasticIpQuota });
+  return [
+    allow(['ec2:DescribeAddresses', 'ec2:DescribeInstances', 'ec2:DescribeNetworkInterfaces', ...pools], ['*']),
+    allow(['servicequotas:GetServiceQuota'], [quota]),
+  ];
+}
+
+/** A new address is born tagged for this cluster and no other. */
+function allocation(stack: Stack, clusterName: string, sources: Source[]): PolicyStatement[] {
+  const addresses = [every(stack, 'elastic-ip')];
+  const [ours, ...foreign] = clusterKeys(sources).map((key) => ({ [`aws:RequestTag/${key}`]: clusterName }));
+  const foreignAgree = foreign.length > 0 && { StringEqualsIfExists: Object.assign({}, ...foreign) };
+  // An IPAM pool has no region, and is often shared from another account.
+  const ipamPools = stack.formatArn({ service: 'ec2', region: '', account: '*', resource: 'ipam-pool/*' });
+  return [
+    allow(['ec2:AllocateAddress'], addresses, { StringEquals: ours, ...foreignAgree }),
+    allow(['ec2:AllocateAddress'], [every(stack, 'ipv4pool-ec2'), ipamPools]),
+    allow(['ec2:CreateTags'], addresses, { StringEquals: { 'ec2:CreateAction': 'AllocateAddress' } }),
+  ];
+}
+
+/** What may be done to an address whose tag `key` names the cluster, and that has none of the tags that outrank it. */
+function changes(stack: Stack, clusterName: string, sources: Source[], key: string): PolicyStatement[] {
+  const addresses = [every(stack, 'elastic-ip')];
+  const keys = clusterKeys(sources);
+  const absent = Object.fromEntries(
+    keys.slice(0, keys.indexOf(key)).map((each) => [`aws:ResourceTag/${each}`, 'true']),
+  );
+  const isOurs = {
+    StringEquals: { [`aws:ResourceTag/${key}`]: clusterName },
+    ...(key !== keys[0] && { Null: absent }),
+  };
+  const sparing = (spared: string): Conditions => ({
+    ...isOurs,
+    // IAM reads a tag's key without regard to case. And DeleteTags with no keys would delete them all.
+    'ForAllValues:StringNotEqualsIgnoreCase': { 'aws:TagKeys': [...fixedKeys(sources), spared] },
+    Null: { ...absent, 'aws:TagKeys': 'false' },
+  });
+  return [
+    allow(['ec2:AssociateAddress', 'ec2:DisassociateAddress', 'ec2:ReleaseAddress'], addresses, isOurs),
+    allow(['ec2:CreateTags'], addresses, sparing(tagKeys.takeover)),
+    allow(['ec2:DeleteTags'], addresses, sparing(tagKeys.target)),
+  ];
+}
+
+/** A call must be allowed on each resource that it names, so these give nothing without a right to the address. */
+function targets(stack: Stack): PolicyStatement[] {
+  return [
+    allow(['ec2:AssociateAddress', 'ec2:DisassociateAddress'], [every(stack, 'network-interface')]),
+    allow(['ec2:AssociateAddress'], [every(stack, 'instance')]),
+  ];
+}
+
+/** All that a pass may do to EC2. */
+export function addressStatements(stack: Stack, settings: Settings): PolicyStatement[] {
+  if (settings.dryRun) return reads(stack, settings);
+  const sources = sourcesFor(settings);
+  return [
+    ...reads(stack, settings),
+    ...allocation(stack, settings.clusterName, sources),
+    ...clusterKeys(sources).flatMap((key) => changes(stack, settings.clusterName, sources, key)),
+    ...targets(stack),
+  ];
+}

@@ -1,0 +1,83 @@
+import { Duration } from 'aws-cdk-lib';
+import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import * as sns from 'aws-cdk-lib/aws-sns';
+import type * as sqs from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+import { metricDimension, metricNames, metricNamespace } from '../lib/model/metrics.js';
+import { sweepInterval } from './triggers.js';
+
+const { ComparisonOperator, TreatMissingData } = cloudwatch;
+
+/** One of the functions' own metrics, over a period in which there is always a sweep. */
+export function metricOf(clusterName: string, name: keyof typeof metricNames, statistic: string): cloudwatch.Metric {
+  return new cloudwatch.Metric({
+    namespace: metricNamespace,
+    metricName: metricNames[name],
+    dimensionsMap: { [metricDimension]: clusterName },
+    period: sweepInterval,
+    statistic,
+  });
+}
+
+const fifteenMinutes = Duration.minutes(15).toMinutes() / sweepInterval.toMinutes();
+
+const silence = {
+  comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+  threshold: 1,
+  evaluationPeriods: fifteenMinutes,
+  treatMissingData: TreatMissingData.BREACHING,
+};
+
+/** With no data the alarm stays as it is: a reconciler that has stopped has mended nothing. */
+function above(threshold: number, evaluationPeriods = 1): cloudwatch.CreateAlarmOptions {
+  const comparisonOperator = ComparisonOperator.GREATER_THAN_THRESHOLD;
+  return { comparisonOperator, threshold, evaluationPeriods, treatMissingData: TreatMissingData.IGNORE };
+}
+
+function alarmProps(cluster: string, failedEvents: sqs.IQueue): Record<string, cloudwatch.AlarmProps> {
+  return {
+    NoPassAlarm: {
+      ...silence,
+      metric: metricOf(cluster, 'passes', 'Sum'),
+      alarmDescription: `No pass has succeeded in ${cluster} for 15 minutes, so no address fails over. Run: eipctl doctor`,
+    },
+    ClaimNotReadyAlarm: {
+      ...above(0, fifteenMinutes),
+      metric: metricOf(cluster, 'claimsNotReady', 'Minimum'),
+      alarmDescription: `A claim in ${cluster} has not been ready for 15 minutes. Run: kubectl get eipc -A`,
+    },
+    ForwarderSilentAlarm: {
+      ...silence,
+      metric: metricOf(cluster, 'forwarderRequests', 'Sum'),
+      alarmDescription: `The forwarder in ${cluster} has been silent for 15 minutes, so changes wait for a sweep. Run: eipctl doctor`,
+    },
+    FailedEventsAlarm: {
+      ...above(0),
+      metric: failedEvents.metricApproximateNumberOfMessagesVisible({ period: sweepInterval }),
+      alarmDescription: `Events for ${cluster} failed on every try. Read them in ${failedEvents.queueName}, then purge it`,
+    },
+    QuotaAlarm: {
+      ...above(80),
+      metric: metricOf(cluster, 'quotaUsed', 'Maximum'),
+      alarmDescription: `Over 80% of the Elastic IP quota in the region of ${cluster} is used. Run: eipctl status`,
+    },
+  };
+}
+
+export function addAlarms(
+  scope: Construct,
+  clusterName: string,
+  failedEvents: sqs.IQueue,
+  topicArn?: string,
+): cloudwatch.Alarm[] {
+  const action = topicArn && new SnsAction(sns.Topic.fromTopicArn(scope, 'AlarmTopic', topicArn));
+  return Object.entries(alarmProps(clusterName, failedEvents)).map(([id, props]) => {
+    const alarm = new cloudwatch.Alarm(scope, id, props);
+    if (action) {
+      alarm.addAlarmAction(action);
+      alarm.addOkAction(action);
+    }
+    return alarm;
+  });
+}

@@ -1,0 +1,73 @@
+import { Token } from 'aws-cdk-lib';
+import * as z from 'zod';
+import { forwarderOptionsSchema } from '../lib/model/deployment.js';
+import { InputError, parseInput } from '../lib/model/input.js';
+import { parseSettings, type Settings, settingsSchema } from '../lib/model/settings.js';
+import type { EipReconcilerProps } from './props.js';
+
+export const propsSubject = 'EipReconciler props';
+
+const environmentLimitBytes = 4096;
+const longestClusterName = 'x'.repeat(100);
+
+/** Text of this form, or a token, whose value only CloudFormation will see. */
+function text(form: RegExp, example: string): z.ZodString {
+  const error = `must look like ${example}`;
+  return z.string({ error }).refine((value) => Token.isUnresolved(value) || form.test(value), error);
+}
+
+const networkSchema = z.strictObject({
+  vpcId: text(/^vpc-[0-9a-f]+$/, 'vpc-0abc1234'),
+  subnetIds: z
+    .array(z.string(), { error: 'must be a list of subnet ids' })
+    .min(1, 'must name a subnet')
+    .max(16, 'must name at most 16 subnets, as Lambda takes no more')
+    .refine(
+      (ids) => Token.isUnresolved(ids) || ids.every((id) => Token.isUnresolved(id) || /^subnet-[0-9a-f]+$/.test(id)),
+      'must each look like subnet-0abc1234',
+    ),
+  clusterSecurityGroupId: text(/^sg-[0-9a-f]+$/, 'sg-0abc1234'),
+});
+
+const optionsShape = {
+  network: networkSchema.optional(),
+  oidcProviderArn: text(
+    /^arn:[\w-]+:iam::\d{12}:oidc-provider\/\S+$/,
+    'arn:aws:iam::111122223333:oidc-provider/oidc.eks.REGION.amazonaws.com/id/ID',
+  ).optional(),
+  installManifests: z.boolean().default(true),
+  forwarder: forwarderOptionsSchema.default({}),
+  alarmTopicArn: text(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'arn:aws:sns:REGION:111122223333:TOPIC').optional(),
+  tracing: z.boolean().default(false),
+};
+
+const optionsSchema = z.object(optionsShape);
+const propsSchema = settingsSchema.extend(optionsShape);
+
+export const propNames = Object.keys(propsSchema.shape satisfies Record<keyof EipReconcilerProps, unknown>);
+
+export interface Config extends z.output<typeof optionsSchema> {
+  settings: Settings;
+}
+
+function checkEnvironmentSize(settings: Settings): void {
+  const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
+  const size = sizeOf({ RECONCILER_SETTINGS: JSON.stringify(settings) });
+  if (size <= environmentLimitBytes) return;
+  const [largest] = Object.entries(settings).reduce((a, b) => (sizeOf(a[1]) < sizeOf(b[1]) ? b : a));
+  throw new InputError(
+    `Invalid ${propsSubject}: ${largest}: is too long. The settings take ${size} bytes, ` +
+      `and a function's environment holds ${environmentLimitBytes}`,
+  );
+}
+
+/** Checks the props and fills in their defaults. */
+export function parseProps(props: EipReconcilerProps): Config {
+  // A name that is not known yet is checked as the longest that it could be.
+  const isDeferred = Token.isUnresolved(props?.clusterName);
+  const input = isDeferred ? { ...props, clusterName: longestClusterName } : { ...props };
+  const checked = parseInput(propsSchema, input, propsSubject);
+  const settings = parseSettings(z.object(settingsSchema.shape).parse(checked));
+  checkEnvironmentSize(settings);
+  return { ...optionsSchema.parse(checked), settings: { ...settings, clusterName: props.clusterName } };
+}

@@ -1,0 +1,54 @@
+import { Stack } from 'aws-cdk-lib';
+import type * as lambda from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import type { Deployment } from '../lib/model/deployment.js';
+import { addAlarms } from './alarms.js';
+import { parseProps } from './config.js';
+import { addDashboard } from './dashboard.js';
+import { addForwarderIdentity } from './forwarder-identity.js';
+import { addInstaller } from './installer.js';
+import { addNetwork } from './network.js';
+import { addOutputs } from './outputs.js';
+import { addPasses } from './passes.js';
+import type { EipReconcilerProps } from './props.js';
+import { addFailedEvents, addRules } from './triggers.js';
+
+/** Keeps Elastic IPs on the right pods and nodes of one EKS cluster. */
+export class EipReconciler extends Construct {
+  /** Takes `{"action":"resync"}` and `{"action":"plan"}`. Grant its invocation to whoever runs `eipctl resync`. */
+  readonly reconcileFunction: lambda.IFunction;
+
+  constructor(scope: Construct, id: string, props: EipReconcilerProps) {
+    super(scope, id);
+    const stack = Stack.of(this);
+    const config = parseProps(props);
+    const { settings } = config;
+    const site = { settings, network: config.network && addNetwork(this, config.network) };
+
+    const passes = addPasses(this, site, config.tracing);
+    const forwarder = addForwarderIdentity(this, settings, config.oidcProviderArn);
+    passes.webhookUrl.grantInvokeUrl(forwarder.role);
+    const deployment = stack.toJsonString({
+      settings,
+      region: stack.region,
+      functionName: passes.reconcile.functionName,
+      webhookUrl: passes.webhookUrl.url,
+      forwarder: config.forwarder,
+      forwarderRoleArn: forwarder.role.roleArn,
+      forwarderIdentity: forwarder.kind,
+    } satisfies Deployment);
+
+    // CloudFormation deletes in the reverse order: first the alarms and rules, then the manifests, then the access.
+    const manifests = config.installManifests ? addInstaller(this, site, passes.reconcile, deployment) : undefined;
+    manifests?.node.addDependency(passes.accessEntry, ...forwarder.resources);
+
+    const failedEvents = addFailedEvents(this, passes.reconcile);
+    const rules = addRules(this, passes.reconcile, failedEvents);
+    const alarms = addAlarms(this, settings.clusterName, failedEvents, config.alarmTopicArn);
+    for (const each of [...rules, ...alarms]) each.node.addDependency(manifests ?? passes.accessEntry);
+
+    const dashboard = addDashboard(this, settings.clusterName, passes, alarms);
+    addOutputs(this, config, deployment, dashboard.dashboardName);
+    this.reconcileFunction = passes.reconcile;
+  }
+}

@@ -1,0 +1,40 @@
+import { Stack, Validations } from 'aws-cdk-lib';
+import * as eks from 'aws-cdk-lib/aws-eks';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import type { Construct } from 'constructs';
+import { productName } from '../lib/model/keys.js';
+import { addressStatements } from './address-policy.js';
+import { addFunction, addFunctionRole, type Site } from './functions.js';
+
+export interface Passes {
+  reconcile: lambda.Function;
+  webhook: lambda.Function;
+  webhookUrl: lambda.FunctionUrl;
+  accessEntry: eks.CfnAccessEntry;
+}
+
+/** The two functions that run a pass, under one role. */
+export function addPasses(scope: Construct, site: Site, isTraced: boolean): Passes {
+  const role = addFunctionRole(scope, 'ReconcilerRole', site);
+  for (const statement of addressStatements(Stack.of(scope), site.settings)) role.addToPolicy(statement);
+  Validations.of(role).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason:
+      "EC2's describes and X-Ray take no resource. Addresses and interfaces come and go, " +
+      "so each write is limited by the address's cluster tag instead of by an id.",
+  });
+
+  // The higher-level access entry has no groups, and the managed access policies either omit nodes or expose Secrets.
+  const accessEntry = new eks.CfnAccessEntry(scope, 'ReconcilerAccess', {
+    clusterName: site.settings.clusterName,
+    principalArn: role.roleArn,
+    kubernetesGroups: [productName],
+  });
+
+  const environment = { RECONCILER_SETTINGS: Stack.of(scope).toJsonString(site.settings) };
+  const props = { role, environment, tracing: isTraced ? lambda.Tracing.ACTIVE : undefined };
+  const reconcile = addFunction(scope, 'reconcile', site, props);
+  const webhook = addFunction(scope, 'webhook', site, props);
+  const webhookUrl = webhook.addFunctionUrl({ authType: lambda.FunctionUrlAuthType.AWS_IAM });
+  return { reconcile, webhook, webhookUrl, accessEntry };
+}

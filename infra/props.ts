@@ -1,0 +1,96 @@
+// The package's public types. They import nothing, so that a user needs no further package to read them.
+
+export interface EipReconcilerProps {
+  /** The name of the EKS cluster, which is in the stack's account and region. */
+  readonly clusterName: string;
+  /**
+   * Holds the Lease and the forwarder.
+   * @default 'eip-system'
+   */
+  readonly namespace?: string;
+  /**
+   * Where claims and pods are read and written. `namespace` is always included.
+   * @default every namespace
+   */
+  readonly watchNamespaces?: string[];
+  /**
+   * Where claims may target nodes, network interfaces and hostNetwork pods.
+   * @default [namespace]
+   */
+  readonly privilegedNamespaces?: string[];
+  /**
+   * How many addresses a namespace that is not privileged may allocate.
+   * @default 100
+   */
+  readonly maxAddressesPerNamespace?: number;
+  /**
+   * Added to every address that is allocated.
+   * @default none
+   */
+  readonly defaultTags?: Record<string, string>;
+  /**
+   * Other tools whose objects are served in their place.
+   * @default none
+   */
+  readonly compat?: ('materialize' | 'logmein' | 'stackable')[];
+  /**
+   * Plan and report, and write nothing. The functions then have no right to change an address.
+   * @default false
+   */
+  readonly dryRun?: boolean;
+  /**
+   * Runs the functions in a VPC, to reach a private cluster endpoint.
+   * @default the functions use the public endpoint
+   */
+  readonly network?: NetworkProps;
+  /**
+   * The cluster's IAM OIDC provider. With it, the forwarder gets its credentials by IRSA.
+   * @default EKS Pod Identity
+   */
+  readonly oidcProviderArn?: string;
+  /**
+   * False creates no installer and no admin access: you apply the output of `eipctl manifests --deployment`.
+   * @default true
+   */
+  readonly installManifests?: boolean;
+  /** Where and how the forwarder's pods run. */
+  readonly forwarder?: ForwarderProps;
+  /**
+   * An SNS topic that hears when an alarm fires and when it clears.
+   * @default the alarms have no action
+   */
+  readonly alarmTopicArn?: string;
+  /**
+   * Sends the invocations of `reconcile` and `webhook` to X-Ray.
+   * @default false
+   */
+  readonly tracing?: boolean;
+}
+
+export interface NetworkProps {
+  readonly vpcId: string;
+  /** Private subnets that reach the AWS APIs, through a NAT gateway or VPC endpoints. */
+  readonly subnetIds: string[];
+  /** Port 443 is opened on it, to the functions alone. */
+  readonly clusterSecurityGroupId: string;
+}
+
+export interface ForwarderProps {
+  /**
+   * Any image with `node` on its path. The forwarder's code comes from a ConfigMap.
+   * @default a stock Node image
+   */
+  readonly image?: string;
+  readonly nodeSelector?: Record<string, string>;
+  readonly tolerations?: Toleration[];
+  /** @default false */
+  readonly hostNetwork?: boolean;
+}
+
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: 'Exists' | 'Equal';
+  readonly value?: string;
+  readonly effect?: 'NoSchedule' | 'PreferNoSchedule' | 'NoExecute';
+  readonly tolerationSeconds?: number;
+}

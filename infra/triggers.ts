@@ -1,0 +1,52 @@
+import { Duration, Validations } from 'aws-cdk-lib';
+import * as events from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import type * as lambda from 'aws-cdk-lib/aws-lambda';
+import { SqsDestination } from 'aws-cdk-lib/aws-lambda-destinations';
+import * as sqs from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+
+export const sweepInterval = Duration.minutes(5);
+
+const rules: Record<string, events.RuleProps> = {
+  StateChanges: {
+    description: 'An instance started, stopped or ended',
+    eventPattern: {
+      source: ['aws.ec2'],
+      detailType: ['EC2 Instance State-change Notification'],
+      // Not `pending`: such an instance cannot take an address.
+      detail: { state: ['running', 'stopping', 'stopped', 'shutting-down', 'terminated'] },
+    },
+  },
+  SpotNotices: {
+    description: 'A spot instance is about to be taken back, or is likely to be',
+    eventPattern: {
+      source: ['aws.ec2'],
+      detailType: ['EC2 Spot Instance Interruption Warning', 'EC2 Instance Rebalance Recommendation'],
+    },
+  },
+  ScaleInNotices: {
+    description: 'Auto Scaling is about to terminate an instance',
+    eventPattern: { source: ['aws.autoscaling'], detailType: ['EC2 Instance-terminate Lifecycle Action'] },
+  },
+  Sweep: { description: 'A pass that makes up for any lost event', schedule: events.Schedule.rate(sweepInterval) },
+};
+
+/** Holds the events that EventBridge could not deliver, and those whose every invocation failed. */
+export function addFailedEvents(scope: Construct, reconcile: lambda.Function): sqs.Queue {
+  const queue = new sqs.Queue(scope, 'FailedEvents', {
+    encryption: sqs.QueueEncryption.SQS_MANAGED,
+    enforceSSL: true,
+    retentionPeriod: Duration.days(14),
+  });
+  Validations.of(queue).acknowledge({ id: 'AwsSolutions-SQS3', reason: 'This is the dead-letter queue.' });
+  reconcile.configureAsyncInvoke({ onFailure: new SqsDestination(queue), retryAttempts: 2 });
+  return queue;
+}
+
+export function addRules(scope: Construct, reconcile: lambda.IFunction, deadLetterQueue: sqs.IQueue): events.Rule[] {
+  return Object.entries(rules).map(
+    ([id, props]) =>
+      new events.Rule(scope, id, { ...props, targets: [new LambdaFunction(reconcile, { deadLetterQueue })] }),
+  );
+}

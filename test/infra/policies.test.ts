@@ -1,0 +1,134 @@
+import { build } from 'esbuild';
+import { describe, expect, test } from 'vitest';
+import type { Tags } from '../../lib/model/tags.js';
+import { allowedActions, isAllowed } from './iam.js';
+import { requestsOf } from './requests.js';
+import { deploy, everyOption, type Json, recommendedFlags } from './template.js';
+
+const plain = deploy({ clusterName: 'prod' });
+const full = deploy(everyOption, recommendedFlags);
+
+const ours = { 'elasticip.eks/cluster': 'prod' };
+const theirs = { 'elasticip.eks/cluster': 'staging' };
+const oursByMaterialize = { 'eip.materialize.cloud/cluster_name': 'prod' };
+
+const tagList = (tags: Tags) => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+const withKeys = (...keys: string[]) => ({ Tags: keys.map((Key) => ({ Key, Value: 'x' })) });
+const bornWith = (tags: Tags) => ({ TagSpecifications: [{ Tags: tagList(tags) }] });
+const writes = ['AssociateAddress', 'DisassociateAddress', 'ReleaseAddress', 'CreateTags', 'DeleteTags'];
+
+function reconcilerOf(statements: Json[]) {
+  const may = (action: string, input: object, tags?: Tags) =>
+    requestsOf(`ec2:${action}`, input, tags).every((request) => isAllowed(statements, request));
+  return { may, writesTo: (tags: Tags) => writes.filter((action) => may(action, withKeys('team'), tags)) };
+}
+
+describe.each([
+  ['the defaults', plain],
+  ['every option', full],
+])('with %s, the reconciler', (_, stack) => {
+  const { may, writesTo } = reconcilerOf(stack.statementsOf('Reconciler'));
+
+  test("changes its cluster's addresses, and no others", () => {
+    expect(writesTo(ours)).toEqual(writes);
+    expect(writesTo(theirs)).toEqual([]);
+    expect(writesTo({})).toEqual([]);
+    expect(writesTo({ ...theirs, ...oursByMaterialize })).toEqual([]);
+  });
+
+  test.each(['cluster', 'namespace', 'claim', 'request', 'CLUSTER'])(
+    'cannot change the tag elasticip.eks/%s',
+    (key) => {
+      expect(may('CreateTags', withKeys('team', `elasticip.eks/${key}`), ours)).toBe(false);
+      expect(may('DeleteTags', withKeys('team', `elasticip.eks/${key}`), ours)).toBe(false);
+    },
+  );
+
+  test('cannot tag an address into its cluster, or delete all tags at once', () => {
+    expect(may('CreateTags', { Tags: tagList(ours) }, {})).toBe(false);
+    expect(may('CreateTags', { Tags: tagList(ours) }, theirs)).toBe(false);
+    expect(may('DeleteTags', {}, ours)).toBe(false);
+  });
+
+  test('uses up a takeover and cannot grant one; binds an address to a name and cannot free it', () => {
+    expect(may('DeleteTags', withKeys('elasticip.eks/takeover'), ours)).toBe(true);
+    expect(may('CreateTags', withKeys('elasticip.eks/takeover'), ours)).toBe(false);
+    expect(may('CreateTags', withKeys('elasticip.eks/target'), ours)).toBe(true);
+    expect(may('DeleteTags', withKeys('elasticip.eks/target'), ours)).toBe(false);
+  });
+
+  test('allocates for its cluster alone, from any pool', () => {
+    expect(may('AllocateAddress', { ...bornWith(ours), PublicIpv4Pool: 'ipv4pool-ec2-1' })).toBe(true);
+    expect(may('AllocateAddress', { ...bornWith(ours), IpamPoolId: 'ipam-pool-1' })).toBe(true);
+    expect(may('AllocateAddress', bornWith(theirs))).toBe(false);
+    expect(may('AllocateAddress', {})).toBe(false);
+  });
+
+  test('cannot detach an address by way of its interface', () => {
+    expect(may('UnassignPrivateIpAddresses', {})).toBe(false);
+    expect(may('DeleteNetworkInterface', {})).toBe(false);
+  });
+});
+
+describe("materialize's tags", () => {
+  const { may, writesTo } = reconcilerOf(full.statementsOf('Reconciler'));
+
+  test('count only while its mode is on', () => {
+    expect(writesTo(oursByMaterialize)).toEqual(writes);
+    expect(reconcilerOf(plain.statementsOf('Reconciler')).writesTo(oursByMaterialize)).toEqual([]);
+  });
+
+  test('cannot be changed, but for the owner that a restored Eip rewrites', () => {
+    const maySet = (key: string) => may('CreateTags', withKeys(`eip.materialize.cloud/${key}`), oursByMaterialize);
+    expect(['cluster_name', 'namespace', 'eip_name', 'eip_uid'].filter(maySet)).toEqual(['eip_uid']);
+  });
+
+  test('cannot name another cluster on a new address', () => {
+    expect(may('AllocateAddress', bornWith({ ...ours, ...oursByMaterialize }))).toBe(true);
+    expect(may('AllocateAddress', bornWith({ ...ours, 'eip.materialize.cloud/cluster_name': 'staging' }))).toBe(false);
+  });
+});
+
+test('Lambda itself may manage the interfaces of a function in a VPC', () => {
+  const request = { action: 'ec2:CreateNetworkInterface', resources: [{ arn: '*' }] };
+  for (const role of ['Reconciler', 'Installer']) {
+    expect(isAllowed(full.statementsOf(role), request)).toBe(true);
+    expect(isAllowed(plain.statementsOf(role), request)).toBe(false);
+  }
+});
+
+test('a dry run has no right to write to EC2', () => {
+  const actions = allowedActions(deploy({ clusterName: 'prod', dryRun: true }).statementsOf('Reconciler'));
+  expect(actions).toContain('ec2:DescribeAddresses');
+  expect(actions.filter((action) => /^ec2:(?!Describe)/.test(action))).toEqual([]);
+});
+
+describe('the SDK commands that a function imports', () => {
+  const compat = deploy({ clusterName: 'prod', compat: everyOption.compat });
+
+  async function actionsIn(...functions: string[]) {
+    const entryPoints = functions.map((name) => `functions/${name}/index.ts`);
+    const options = { bundle: true, packages: 'external', format: 'esm', platform: 'node', write: false } as const;
+    const { outputFiles } = await build({ ...options, entryPoints, outdir: 'unused' });
+    const imports = outputFiles.flatMap(({ text }) => [
+      ...text.matchAll(/\{([^{}]*)\} from "@aws-sdk\/client-(.*?)"/g),
+    ]);
+    const actions = imports.flatMap(([, names = '', service = '']) =>
+      [...names.matchAll(/(\w+)Command\b/g)].map(([, name]) => `${service.replaceAll('-', '')}:${name}`),
+    );
+    // The one command whose IAM action has another name.
+    return [...new Set(actions.map((each) => each.replace(/^lambda:Invoke$/, 'lambda:InvokeFunction')))].sort();
+  }
+
+  test.each([
+    ['Reconciler', ['reconcile', 'webhook']],
+    ['Installer', ['install']],
+  ])("are exactly those that the %s's role allows", async (role, functions) => {
+    const granted = allowedActions(compat.statementsOf(role)).filter((action) => !action.startsWith('logs:'));
+    expect(granted.filter((action) => !action.startsWith('sqs:'))).toEqual(await actionsIn(...functions));
+  });
+
+  test('are none in the forwarder', async () => {
+    expect(await actionsIn('forwarder')).toEqual([]);
+  });
+});

@@ -1,0 +1,68 @@
+/** What IAM is asked when a function makes a call, after the Service Authorization Reference. */
+import type { Tags } from '../../lib/model/tags.js';
+import { accountId, region } from '../emulator/ec2/model.js';
+import type { Request } from './iam.js';
+import type { Json } from './template.js';
+
+const arn = (service: string, resource: string) => `arn:aws:${service}:${region}:${accountId}:${resource}`;
+
+/** Lambda adds this to every call that a function's code makes. */
+const fromCode = { 'lambda:SourceFunctionArn': arn('lambda', 'function:reconcile') };
+
+function keyed(prefix: string, tags: Record<string, string | undefined>) {
+  return Object.fromEntries(Object.entries(tags).map(([key, value]) => [`${prefix}/${key}`, value]));
+}
+
+function requestTags(tags: { Key: string; Value?: string }[] = []) {
+  const byKey = Object.fromEntries(tags.map(({ Key, Value }) => [Key, Value]));
+  return { ...keyed('aws:RequestTag', byKey), 'aws:TagKeys': Object.keys(byKey) };
+}
+
+function allocation({ TagSpecifications, PublicIpv4Pool, IpamPoolId }: Json): Request[] {
+  const address = { arn: arn('ec2', 'elastic-ip/*'), context: requestTags(TagSpecifications?.[0]?.Tags) };
+  const pools = [
+    ...(PublicIpv4Pool ? [{ arn: arn('ec2', `ipv4pool-ec2/${PublicIpv4Pool}`) }] : []),
+    ...(IpamPoolId ? [{ arn: `arn:aws:ec2::444455556666:ipam-pool/${IpamPoolId}` }] : []),
+  ];
+  const tagged = { ...address, context: { ...address.context, 'ec2:CreateAction': 'AllocateAddress' } };
+  return [
+    { action: 'ec2:AllocateAddress', resources: [address, ...pools] },
+    ...(TagSpecifications ? [{ action: 'ec2:CreateTags', resources: [tagged] }] : []),
+  ];
+}
+
+function resourcesOf(action: string, input: Json, addressTags: Tags): Request['resources'] {
+  const address = { arn: arn('ec2', 'elastic-ip/eipalloc-1'), context: keyed('aws:ResourceTag', addressTags) };
+  const networkInterface = { arn: arn('ec2', 'network-interface/eni-1') };
+  switch (action) {
+    case 'ec2:AssociateAddress':
+      return [address, networkInterface, { arn: arn('ec2', 'instance/i-1') }];
+    case 'ec2:DisassociateAddress':
+      return [address, networkInterface];
+    case 'ec2:ReleaseAddress':
+      return [address];
+    case 'ec2:CreateTags':
+    case 'ec2:DeleteTags':
+      return [{ ...address, context: { ...address.context, ...requestTags(input.Tags) } }];
+    case 'eks:DescribeCluster':
+      return [{ arn: arn('eks', `cluster/${input.name}`) }];
+    case 'servicequotas:GetServiceQuota':
+      return [{ arn: arn('servicequotas', `${input.ServiceCode}/${input.QuotaCode}`) }];
+    case 'lambda:InvokeFunction':
+      return [{ arn: input.FunctionName.replace(/>$/, '.Arn>') }];
+    default:
+      return [{ arn: '*' }];
+  }
+}
+
+/** `addressTags` are those of the address that the call acts on, as they are before it. */
+export function requestsOf(action: string, input: Json = {}, addressTags: Tags = {}): Request[] {
+  const requests =
+    action === 'ec2:AllocateAddress'
+      ? allocation(input)
+      : [{ action, resources: resourcesOf(action, input, addressTags) }];
+  return requests.map((request) => ({
+    ...request,
+    resources: request.resources.map((each) => ({ ...each, context: { ...each.context, ...fromCode } })),
+  }));
+}
