@@ -21,13 +21,15 @@ export type MarkAction =
   | { type: 'mark' | 'unmark'; object: Node | Pod; labels: KeyChanges; annotations: KeyChanges }
   | { type: 'setGate'; object: Pod; open: boolean }
   | { type: 'removeTaint'; object: Node; key: string }
+  | { type: 'removeNotice'; object: Node }
   | { type: 'unmarkCiliumNode'; object: Node; labels: string[] };
 
 /** A write that a source needs for its own objects. A patch or a deletion applies only to that version of that object. */
 export type ChoreAction =
   | { type: 'create'; ref: ObjectRef; object: KubeObject; fieldManager?: string }
   | { type: 'patch'; ref: ObjectRef; object: KubeObject; patch: Patch }
-  | { type: 'delete'; ref: ObjectRef; object: KubeObject }
+  /** `unlessExists` is read just before, and if it is there nothing is deleted. */
+  | { type: 'delete'; ref: ObjectRef; object: KubeObject; unlessExists?: ObjectRef }
   | { type: 'removeFinalizer'; ref: ObjectRef; uid: string; finalizer: string }
   /** A warning Event, written once for each object and message. */
   | { type: 'warn'; ref: ObjectRef; uid: string; reason: EventReason; message: string };

@@ -12,6 +12,8 @@ export interface Snapshot {
   claims: Claim[];
   /** False if some claims could not be listed: an address or a mark that nothing explains may be theirs. */
   claimsComplete: boolean;
+  /** Where those claims can be. Absent if they can be anywhere. */
+  unreadNamespaces?: string[];
   /** By name. */
   nodes: Map<string, Node>;
   /** By namespace, then name. Only pods that something selects or has marked. */
@@ -29,4 +31,8 @@ export interface Snapshot {
   tagSchemes: TagScheme[];
   enrichments: Enrichment[];
   chores: Chore[];
+  /** What could not be read, and no retry will mend. */
+  warnings: string[];
+  /** What could not be read, and must fail the invocation. */
+  errors: string[];
 }

@@ -23,32 +23,29 @@ export const addressRecordSchema = z.object({
   holderWasReady: z.boolean().optional(),
   /** The name of the holder before it came free, which gets it back if it can. */
   lastHolder: z.string().optional(),
+  /** The claim has it by `existing` or `matchTags`, so it does not count as one of the claim's allocations. */
+  borrowed: z.boolean().optional(),
   /** The only name that may hold it. */
   keptFor: z.string().optional(),
   /** Since when nothing has had that name, if that leads to a release. */
   absentSince: time.optional(),
 });
 
-const moveSchema = z.object({
-  allocationId: z.string(),
+const writeSchema = z.object({
   at: time,
   /** Absent for a detachment. */
   to: z.object({ networkInterfaceId: z.string(), privateIp: z.string(), instanceId: z.string().optional() }).optional(),
+  associationId: z.string().optional(),
+});
+
+const moveSchema = writeSchema.extend({
+  allocationId: z.string(),
   /** The places where a lagging read may still show the address. */
   before: z.array(z.string()),
   attempts: z.int(),
   done: z.boolean(),
-  associationId: z.string().optional(),
   /** The confirmed move that still counts until this one is done. */
-  previous: z
-    .object({
-      at: time,
-      to: z
-        .object({ networkInterfaceId: z.string(), privateIp: z.string(), instanceId: z.string().optional() })
-        .optional(),
-      associationId: z.string().optional(),
-    })
-    .optional(),
+  previous: writeSchema.optional(),
 });
 
 const requestSchema = z.object({
@@ -68,8 +65,8 @@ const refusalSchema = z.object({
   message: z.string(),
   at: time,
   seconds: z.number(),
-  /** EC2 gave no answer, so the subject goes last instead of being passed over. */
-  unanswered: z.boolean().optional(),
+  /** The subject may not be to blame, so it goes last instead of being passed over. */
+  goesLast: z.boolean().optional(),
 });
 
 /** Users can write a foreign object's memory, so a part that cannot be read counts as empty. */
@@ -124,6 +121,7 @@ export const subjects = {
   allocation: 'allocation',
   target: (uid: string): string => `target/${uid}`,
   address: (allocationId: string): string => `address/${allocationId}`,
+  detach: (allocationId: string): string => `detach/${allocationId}`,
   release: (allocationId: string): string => `release/${allocationId}`,
   tags: (allocationId: string): string => `tags/${allocationId}`,
 } as const;

@@ -1,0 +1,33 @@
+import { isFault } from '../model/faults.js';
+import type { KubeObject, ObjectRef, Patch } from '../model/kube.js';
+import type { Cluster } from './ports.js';
+
+const maxAttempts = 5;
+
+/** The same patch, for that version of that object only. */
+export function atVersion(patch: Patch, { metadata: { uid, resourceVersion } }: KubeObject): Patch {
+  return { ...patch, body: { ...patch.body, metadata: { ...patch.body.metadata, uid, resourceVersion } } };
+}
+
+/**
+ * Changes what others write too, such as a list, by reading it afresh until no one comes between.
+ * Gives the object as it then is, or `undefined` if it has gone or been replaced.
+ */
+export async function edit(
+  cluster: Cluster,
+  ref: ObjectRef,
+  uid: string | undefined,
+  bodyFor: (object: KubeObject) => Patch['body'] | undefined,
+  known?: KubeObject,
+): Promise<KubeObject | undefined> {
+  for (let attempts = 1; ; attempts++) {
+    const object = (attempts === 1 && known) || (await cluster.get(ref));
+    if (!object || object.metadata.uid !== uid) return undefined;
+    const body = bodyFor(object);
+    try {
+      return body ? await cluster.patch(ref, atVersion({ body }, object)) : object;
+    } catch (error) {
+      if (!isFault(error, 'conflict', 'notFound') || attempts === maxAttempts) throw error;
+    }
+  }
+}

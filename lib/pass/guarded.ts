@@ -1,0 +1,33 @@
+import type { Lease } from './lease.js';
+import type { Ports } from './ports.js';
+
+/** The same ports, with no way to write unless the Lease is safely held. */
+export function guarded(ports: Ports, lease: Lease): Ports {
+  const { cluster, ec2 } = ports;
+  const write = async <Value>(call: () => Promise<Value>): Promise<Value> => {
+    await lease.guard();
+    return call();
+  };
+  return {
+    ...ports,
+    cluster: {
+      get: (ref) => cluster.get(ref),
+      list: (resource, query) => cluster.list(resource, query),
+      create: (...args) => write(() => cluster.create(...args)),
+      patch: (...args) => write(() => cluster.patch(...args)),
+      delete: (...args) => write(() => cluster.delete(...args)),
+    },
+    ec2: {
+      addresses: () => ec2.addresses(),
+      instances: (ids) => ec2.instances(ids),
+      interfaces: (query) => ec2.interfaces(query),
+      roomiestPool: (ids) => ec2.roomiestPool(ids),
+      allocate: (...args) => write(() => ec2.allocate(...args)),
+      associate: (...args) => write(() => ec2.associate(...args)),
+      disassociate: (...args) => write(() => ec2.disassociate(...args)),
+      release: (...args) => write(() => ec2.release(...args)),
+      tag: (...args) => write(() => ec2.tag(...args)),
+      untag: (...args) => write(() => ec2.untag(...args)),
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { groupBy } from '../model/lists.js';
+import { formatSelector, hasLabel, matcher, requirementsOf, type Selector } from '../model/selector.js';
+import type { ListQuery } from './ports.js';
+
+/** The pods that one claim selects. */
+export interface PodWant {
+  claimKey: string;
+  namespace: string;
+  selector: Selector;
+  name?: string;
+}
+
+export interface PodQuery {
+  query: ListQuery;
+  /** The claims whose pods are unknown if it fails. */
+  claimKeys: string[];
+}
+
+/** Up to this many lists are quicker side by side than one that is wider. */
+const maxSeparateLists = 8;
+/** Keeps the URL short. */
+const maxValues = 100;
+
+function separate(wants: PodWant[]): PodQuery[] {
+  const groups = groupBy(wants, ({ namespace, selector, name }) =>
+    JSON.stringify([namespace, name, formatSelector(selector)]),
+  );
+  return [...groups.values()].flatMap((group) =>
+    group.slice(0, 1).map(({ namespace, selector, name }) => ({
+      query: { namespace, selector, name },
+      claimKeys: group.map(({ claimKey }) => claimKey),
+    })),
+  );
+}
+
+/** A label that every pod of this selector has. */
+function anchorOf({ selector }: PodWant): { key: string; values?: string[] } | undefined {
+  return requirementsOf(selector).find(({ operator }) => operator === 'In' || operator === 'Exists');
+}
+
+function covering(wants: PodWant[]): Pick<ListQuery, 'selector' | 'name'> {
+  const anchors = wants.map(anchorOf);
+  const key = anchors[0]?.key;
+  if (key === undefined)
+    return { name: wants.every(({ name }) => name === wants[0]?.name) ? wants[0]?.name : undefined };
+  const values = [...new Set(anchors.flatMap((anchor) => anchor?.values ?? []))];
+  const isListed = values.length <= maxValues && anchors.every((anchor) => anchor?.values?.length);
+  return { selector: isListed ? { matchExpressions: [{ key, operator: 'In', values }] } : hasLabel(key) };
+}
+
+function merged(wants: PodWant[], namespace: string | undefined): PodQuery {
+  const byNamespace = groupBy(
+    wants.map((want) => ({ ...want, matches: matcher(want.selector) })),
+    (want) => want.namespace,
+  );
+  const keep: ListQuery['keep'] = ({ metadata }) =>
+    byNamespace
+      .get(metadata.namespace ?? '')
+      ?.some(({ name = metadata.name, matches }) => name === metadata.name && matches(metadata.labels ?? {})) ?? false;
+  const only = byNamespace.size === 1 ? wants[0]?.namespace : namespace;
+  return { query: { namespace: only, ...covering(wants), keep }, claimKeys: wants.map(({ claimKey }) => claimKey) };
+}
+
+/** Finds the claims' pods in few calls, without listing pods that nothing selects where that can be avoided. */
+export function podQueries(wants: PodWant[], mayListEverywhere: boolean): PodQuery[] {
+  const scopeOf = ({ namespace }: PodWant): string | undefined => (mayListEverywhere ? undefined : namespace);
+  const groups = groupBy(wants, (want) => JSON.stringify([scopeOf(want), anchorOf(want)?.key]));
+  return [...groups.values()].flatMap((group) => {
+    const queries = separate(group);
+    // A lookup by name costs the API server one key, so it takes many to outweigh a list of every pod.
+    const isCheap =
+      group.every((want) => want.name !== undefined && !anchorOf(want)) && queries.length <= maxValues * 2;
+    return queries.length <= maxSeparateLists || isCheap ? queries : [merged(group, group[0] && scopeOf(group[0]))];
+  });
+}

@@ -1,0 +1,78 @@
+import type { Claim } from '../model/claim.js';
+import { attempt, Fault } from '../model/faults.js';
+import type { KubeObject, Resource } from '../model/kube.js';
+import { claimKey, nativeSource } from '../model/rights.js';
+import type { Settings } from '../model/settings.js';
+import { kindsOf, type Source } from '../sources/source.js';
+import type { Cluster } from './ports.js';
+
+export interface SourceRead {
+  source: Source;
+  objects: KubeObject[];
+  claims: Claim[];
+  /** Where its objects could not be listed. `undefined` stands for every namespace. */
+  unread: (string | undefined)[];
+  warnings: string[];
+  errors: string[];
+}
+
+/** The namespaces to list in, one call each. `undefined` stands for all of them. */
+export function scopesOf({ watchNamespaces }: Settings): (string | undefined)[] {
+  return watchNamespaces ?? [undefined];
+}
+
+function claimsOf({ name, claims: kind }: Source, objects: KubeObject[], settings: Settings): Claim[] {
+  if (!kind) return [];
+  return objects
+    .filter((object) => object.kind === kind.resource.kind)
+    .map((object) => {
+      const { namespace = '', creationTimestamp = '', deletionTimestamp } = object.metadata;
+      return {
+        ...kind.wish(object, settings),
+        key: claimKey(name, namespace, object.metadata.name),
+        source: name,
+        resource: kind.resource,
+        object,
+        namespace,
+        createdAt: Date.parse(creationTimestamp),
+        deleting: deletionTimestamp !== undefined,
+        state: kind.state(object),
+      };
+    });
+}
+
+function notInstalled({ plural, apiVersion }: Resource): string {
+  return `The CRD for ${plural} (${apiVersion}) is not installed. Deploy again, or apply what eipctl manifests prints`;
+}
+
+async function readSource(source: Source, cluster: Cluster, settings: Settings): Promise<SourceRead> {
+  const read: SourceRead = { source, objects: [], claims: [], unread: [], warnings: [], errors: [] };
+  const lists = await Promise.all(
+    kindsOf(source).flatMap((resource) =>
+      scopesOf(settings).map(async (namespace) => ({
+        resource,
+        namespace,
+        list: await attempt(cluster.list(resource, { namespace })),
+      })),
+    ),
+  );
+  for (const { resource, namespace, list } of lists) {
+    if (list.known) {
+      read.objects = read.objects.concat(list.value);
+    } else if (list.fault.kind !== 'notFound') {
+      read.unread.push(namespace);
+      read.errors.push(
+        `Could not list ${resource.plural}${namespace ? ` in ${namespace}` : ''}: ${list.fault.message}`,
+      );
+    } else if (source.name === nativeSource) {
+      throw new Fault('notFound', notInstalled(resource));
+    } else {
+      read.warnings.push(`Compat mode ${source.name}: ${notInstalled(resource)}.`);
+    }
+  }
+  return { ...read, claims: claimsOf(source, read.objects, settings) };
+}
+
+export function readSources(sources: Source[], cluster: Cluster, settings: Settings): Promise<SourceRead[]> {
+  return Promise.all(sources.map((source) => readSource(source, cluster, settings)));
+}

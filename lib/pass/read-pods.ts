@@ -1,0 +1,66 @@
+import type { Claim } from '../model/claim.js';
+import type { Pod } from '../model/cluster.js';
+import { attempt, type Fault } from '../model/faults.js';
+import { keys } from '../model/keys.js';
+import { resources } from '../model/kube.js';
+import { hasLabel } from '../model/selector.js';
+import type { Settings } from '../model/settings.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { podSelectorsOf, type Source } from '../sources/source.js';
+import { type PodWant, podQueries } from './pod-queries.js';
+import type { Cluster, ListQuery } from './ports.js';
+import { scopesOf } from './read-claims.js';
+import { viewOfPod } from './views.js';
+
+export interface PodRead {
+  pods: Snapshot['pods'];
+  /** By claim key. */
+  unread: Map<string, Fault>;
+  /** Failed lists that belong to no claim. */
+  faults: Fault[];
+}
+
+export function storePod(pods: Snapshot['pods'], pod: Pod): void {
+  const named = pods.get(pod.namespace) ?? new Map<string, Pod>();
+  pods.set(pod.namespace, named);
+  // Two lists can catch a name before and after its pod is recreated.
+  if (pod.createdAt >= (named.get(pod.name)?.createdAt ?? 0)) named.set(pod.name, pod);
+}
+
+function wantsOf(claims: Claim[]): PodWant[] {
+  return claims.flatMap(({ key, namespace, spec }) =>
+    spec?.target.kind === 'pods'
+      ? [{ claimKey: key, namespace, selector: spec.target.selector, name: spec.target.name }]
+      : [],
+  );
+}
+
+/** Reads the pods that are marked, that a source asks for, or that a claim selects. */
+export async function readPods(
+  claims: Promise<Claim[]>,
+  sources: Source[],
+  cluster: Cluster,
+  settings: Settings,
+): Promise<PodRead> {
+  const read: PodRead = { pods: new Map(), unread: new Map(), faults: [] };
+  const list = async (query: ListQuery, claimKeys?: string[]): Promise<void> => {
+    const result = await attempt(cluster.list(resources.pod, query));
+    if (result.known) for (const object of result.value) storePod(read.pods, viewOfPod(object, sources));
+    else if (claimKeys) for (const key of claimKeys) read.unread.set(key, result.fault);
+    else read.faults.push(result.fault);
+  };
+  const selectors = [hasLabel(keys.marked), ...sources.flatMap(podSelectorsOf)];
+  const standing = Promise.all(
+    scopesOf(settings).flatMap((namespace) => selectors.map((selector) => list({ namespace, selector }))),
+  );
+  const listFor = (wants: PodWant[]): Promise<unknown> =>
+    Promise.all(podQueries(wants, !settings.watchNamespaces).map(({ query, claimKeys }) => list(query, claimKeys)));
+
+  const bySelector = claims.then((all) => listFor(wantsOf(all).filter(({ name }) => name === undefined)));
+  // A named pod that holds an address is marked, so at rest these cost no call.
+  const byName = Promise.all([claims, standing]).then(([all]) =>
+    listFor(wantsOf(all).filter(({ namespace, name }) => name !== undefined && !read.pods.get(namespace)?.has(name))),
+  );
+  await Promise.all([bySelector, byName]);
+  return read;
+}

@@ -1,0 +1,27 @@
+import type { Patch } from '../model/kube.js';
+import { refOf } from '../model/kube.js';
+import type { ClaimPlan } from '../model/plan.js';
+import type { Source } from '../sources/source.js';
+import { atVersion } from './edit.js';
+import type { Cluster } from './ports.js';
+
+/** What it takes to store a claim's state. The finalizer comes before anything else, and goes after it. */
+export function patchesFor({ claim, state, finalizer }: ClaimPlan, sources: Source[]): Patch[] {
+  const kind = sources.find(({ name }) => name === claim.source)?.claims;
+  if (!kind) return [];
+  const patches = kind.patches(claim.object, state);
+  const { finalizers = [] } = claim.object.metadata;
+  const has = finalizers.includes(kind.finalizer);
+  const setTo = (names: string[]): Patch => ({ body: { metadata: { finalizers: names } } });
+  if (finalizer === 'add' && !has) return [setTo([...finalizers, kind.finalizer]), ...patches];
+  if (finalizer === 'remove' && has) return [...patches, setTo(finalizers.filter((name) => name !== kind.finalizer))];
+  return patches;
+}
+
+/** The version check makes this fail if the claim has been edited since it was read, before anything is done for it. */
+export async function save({ claim, state }: ClaimPlan, patches: Patch[], cluster: Cluster): Promise<void> {
+  for (const patch of patches) {
+    claim.object = await cluster.patch(refOf(claim.resource, claim.object), atVersion(patch, claim.object));
+  }
+  claim.state = state;
+}

@@ -1,0 +1,59 @@
+import type { Origin } from '../model/ec2.js';
+import { Fault, isFault, willPass } from '../model/faults.js';
+import type { AddressAction } from '../model/plan.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Tags } from '../model/tags.js';
+import type { Outcome } from '../plan/outcome.js';
+import type { Ec2 } from './ports.js';
+
+async function withOnePool({ publicIpv4Pools = [], ...origin }: Origin, ec2: Ec2): Promise<Origin> {
+  if (publicIpv4Pools.length === 0) return origin;
+  try {
+    return { ...origin, publicIpv4Pool: await ec2.roomiestPool(publicIpv4Pools) };
+  } catch (error) {
+    // Nothing was asked for yet, so there is no lost answer to wait for.
+    throw isFault(error) && willPass(error) ? new Fault('throttled', error.message) : error;
+  }
+}
+
+async function unlessGone(call: Promise<void>): Promise<void> {
+  try {
+    await call;
+  } catch (error) {
+    if (!isFault(error, 'notFound')) throw error;
+  }
+}
+
+function retag(snapshot: Snapshot, allocationId: string, change: (tags: Tags) => Tags): void {
+  const address = snapshot.addresses.find((candidate) => candidate.allocationId === allocationId);
+  if (address) address.tags = change(address.tags);
+}
+
+/** Moves and releases reach the next plan through the claim's memory; new addresses and tags through the snapshot. */
+export async function writeEc2(action: AddressAction, ec2: Ec2, snapshot: Snapshot): Promise<Outcome> {
+  switch (action.type) {
+    case 'allocate': {
+      const allocated = await ec2.allocate(await withOnePool(action.origin, ec2), action.tags);
+      snapshot.addresses.push(allocated);
+      return { allocated };
+    }
+    case 'associate':
+      return { associationId: await ec2.associate(action.address.allocationId, action.to, action.reassociate) };
+    case 'disassociate':
+      await unlessGone(ec2.disassociate(action.from.associationId));
+      return {};
+    case 'release':
+      await unlessGone(ec2.release(action.address));
+      return {};
+    case 'tag':
+      await ec2.tag(action.address.allocationId, action.tags);
+      retag(snapshot, action.address.allocationId, (tags) => ({ ...tags, ...action.tags }));
+      return {};
+    case 'untag':
+      await ec2.untag(action.address.allocationId, action.keys);
+      retag(snapshot, action.address.allocationId, (tags) =>
+        Object.fromEntries(Object.entries(tags).filter(([key]) => !action.keys.includes(key))),
+      );
+      return {};
+  }
+}

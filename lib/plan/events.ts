@@ -1,0 +1,74 @@
+import type { Claim } from '../model/claim.js';
+import { refOf, resources } from '../model/kube.js';
+import type { PlannedEvent } from '../model/plan.js';
+import type { EventReason } from '../model/reasons.js';
+import type { AddressRecord, ClaimState } from '../model/state.js';
+import type { Decision } from './decision.js';
+import type { Target } from './targets.js';
+
+function about({ resource, object }: Claim, warning: boolean, reason: EventReason, message: string): PlannedEvent {
+  return { ref: refOf(resource, object), uid: object.metadata.uid ?? '', warning, reason, message };
+}
+
+export function conditionEvents(claim: Claim, { condition }: ClaimState): PlannedEvent[] {
+  const old = claim.state.condition;
+  if (!condition || (old?.reason === condition.reason && old.message === condition.message)) return [];
+  return [
+    about(claim, condition.status === 'False' && condition.reason !== 'Pending', condition.reason, condition.message),
+  ];
+}
+
+/** Told by the difference between the stored records and the new ones, so that each is told once. */
+export function recordEvents({ view }: Decision, { addresses }: ClaimState, lost: AddressRecord[]): PlannedEvent[] {
+  const { claim, records } = view;
+  const moved = addresses.flatMap(({ allocationId, publicIp, holder }) => {
+    const old = records.get(allocationId);
+    const from = old?.holder?.name ?? old?.lastHolder;
+    const isNew =
+      holder &&
+      from !== undefined &&
+      (old?.holder?.name !== holder.name || (old.holder.uid ?? holder.uid) !== holder.uid);
+    return isNew
+      ? [about(claim, false, 'AddressMoved', `${publicIp} moved from ${from} to ${holder.kind} ${holder.name}.`)]
+      : [];
+  });
+  const current = new Set(addresses.map(({ allocationId }) => allocationId));
+  const released = claim.state.memory.releases.flatMap(({ allocationId }) =>
+    current.has(allocationId) ? [] : (records.get(allocationId) ?? []),
+  );
+  return [
+    ...moved,
+    ...released.map(({ publicIp }) => about(claim, false, 'AddressReleased', `${publicIp} was released.`)),
+    ...lost.map(({ publicIp, allocationId }) =>
+      about(
+        claim,
+        true,
+        'AddressLost',
+        `${publicIp} (${allocationId}) no longer exists: somebody released it. EC2 can recover it until another account gets it.`,
+      ),
+    ),
+  ];
+}
+
+/** Targets that cannot become ready, or take on pods, until they have an address. */
+export function heldBack({ view, waiting }: Decision): Target[] {
+  const taint = view.spec.marks.startupTaint;
+  return waiting.filter(({ object }) =>
+    object?.kind === 'Pod' ? object.gated && !object.gateOpen : taint !== undefined && object?.taints.includes(taint),
+  );
+}
+
+export function waitingEvent(
+  { object, id, holder }: Target,
+  { resource, namespace, object: { metadata } }: Claim,
+): PlannedEvent {
+  const isPod = object?.kind === 'Pod';
+  const ref = isPod
+    ? { resource: resources.pod, name: holder.name, namespace }
+    : { resource: resources.node, name: holder.name };
+  const effect = isPod
+    ? 'its readiness gate stays shut. A rollout with maxUnavailable: 0 needs a spare address to finish'
+    : 'its startup taint stays';
+  const message = `${resource.kind} ${namespace}/${metadata.name} has no address for it, so ${effect}. Give the claim another address, or see its Ready condition.`;
+  return { ref, uid: id, warning: true, reason: 'WaitingForAddress', message };
+}

@@ -1,0 +1,42 @@
+import { groupBy, indexBy } from '../model/lists.js';
+import { isPrivileged } from '../model/rights.js';
+import type { Move } from '../model/state.js';
+import { wholeSeconds } from '../model/time.js';
+import type { ClaimView } from './claims.js';
+import type { Context } from './context.js';
+import { nodeIps } from './places.js';
+
+type Write = NonNullable<Move['previous']>;
+
+/**
+ * Users can write a foreign object's memory. A move that its claim could not have made is ignored: it would reserve a
+ * stranger's place, or have us detach a stranger's address.
+ */
+export function moveChecker(context: Context): (move: Move, view: ClaimView) => boolean {
+  const { snapshot, settings } = context;
+  const byAssociation = indexBy(snapshot.addresses, ({ association }) => association?.associationId);
+  const ofNodes = new Set([...snapshot.nodes.values()].flatMap((node) => nodeIps(node, context)));
+  const running = [...snapshot.pods.values()].flatMap((pods) => [...pods.values()]).filter(({ finished }) => !finished);
+  const podsByIp = groupBy(running, ({ ip }) => ip);
+
+  function isWithinReach({ to, at }: Write, view: ClaimView): boolean {
+    const { namespace } = view.claim;
+    if (!to || isPrivileged(namespace, settings)) return true;
+    if (ofNodes.has(to.privateIp)) return false;
+    if (view.findHolder({ ...to, associationId: '' }, undefined)) return true;
+    // A pod that is younger than the move may have inherited the IP.
+    const isStranger = (pod: { namespace: string; createdAt: number }): boolean =>
+      pod.namespace !== namespace && pod.createdAt < wholeSeconds(Date.parse(at));
+    return !podsByIp.get(to.privateIp)?.some(isStranger);
+  }
+
+  function isOwnAssociation({ associationId }: Write, allocationId: string): boolean {
+    const address = associationId ? byAssociation.get(associationId) : undefined;
+    return !address || address.allocationId === allocationId;
+  }
+
+  return (move, view) =>
+    [move, move.previous].every(
+      (write) => !write || (isOwnAssociation(write, move.allocationId) && isWithinReach(write, view)),
+    );
+}

@@ -1,0 +1,139 @@
+import { type Address, type Association, type Place, placeKey } from '../model/ec2.js';
+import { groupBy, indexBy, sortBy } from '../model/lists.js';
+import { mayUse, type Rights, rightsOf } from '../model/rights.js';
+import type { Move } from '../model/state.js';
+import { lagMs, timestamp } from '../model/time.js';
+import type { ClaimView } from './claims.js';
+import { type Context, pollMs } from './context.js';
+import { moveChecker } from './forgery.js';
+import { isRecent, withMove } from './memory.js';
+
+/** An address as we believe it to be: what EC2 showed, corrected by our own recent writes. */
+export interface Entry extends Address {
+  rights: Rights;
+  /** The read did not show it at all. */
+  unseen?: boolean;
+  /** A move or detachment whose outcome is not known. */
+  pending?: Move;
+  /** A release whose outcome is not known. */
+  releasing?: boolean;
+}
+
+export interface Ledger {
+  /** By allocation id. */
+  entries: Map<string, Entry>;
+  /** By place: the address that is there, or on its way there. */
+  occupants: Map<string, Entry>;
+  /** Claims with a write that the read does not bear out yet. */
+  unsettled: Set<ClaimView>;
+}
+
+function shows(read: Association | undefined, to: Place | undefined): boolean {
+  return (read && placeKey(read)) === (to && placeKey(to));
+}
+
+/** Only a place where the address has not just been proves that a move happened. */
+function isSeen(move: Move, read: Association | undefined): boolean {
+  if (!shows(read, move.to)) return false;
+  return move.to ? !move.before.includes(placeKey(move.to)) : !move.previous;
+}
+
+function corrected(read: Association | undefined, move: Move, context: Context): Association | undefined {
+  const write = move.done ? move : move.previous;
+  if (!write || !isRecent(write.at, context)) return read;
+  const believed = write.to && { ...write.to, associationId: write.associationId ?? '' };
+  if (!read) return believed;
+  const mayBeOld = move.before.includes(placeKey(read));
+  return mayBeOld ? believed : read;
+}
+
+/** An address that we wrote to a moment ago exists, even if the read does not show it. */
+function addUnseen(ledger: Ledger, view: ClaimView, { settings }: Context): void {
+  const { claim, memory, records } = view;
+  const add = (allocationId: string, publicIp: string, rights: Rights): void => {
+    if (ledger.entries.has(allocationId)) return;
+    const own = { cluster: settings.clusterName, namespace: claim.namespace, ...rights };
+    ledger.entries.set(allocationId, { allocationId, publicIp, tags: {}, rights: own, unseen: true });
+  };
+  for (const { id, address, keptFor } of memory.requests) {
+    if (address) add(address.allocationId, address.publicIp, { owner: claim.key, request: id, target: keptFor });
+  }
+  for (const { allocationId } of memory.moves) {
+    const record = records.get(allocationId);
+    if (record)
+      add(allocationId, record.publicIp, { owner: record.borrowed ? undefined : claim.key, target: record.keptFor });
+  }
+}
+
+function unsettle(ledger: Ledger, view: ClaimView, at: string, isOpen: boolean, context: Context): void {
+  ledger.unsettled.add(view);
+  const written = Date.parse(at);
+  const isNewerThanRead = written >= context.snapshot.readAt;
+  // A read that began after a write and does not show it either lags, or shows that somebody undid it.
+  if (isOpen || !isNewerThanRead) context.due(Math.min(written + lagMs, context.now + pollMs));
+  // A claim's memory goes with it, so it stays until a read bears out its last write.
+  else if (view.claim.deleting) context.due(context.now);
+}
+
+function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, context: Context): void {
+  const read = entry.association;
+  let move = stored;
+  if (!move.done && !entry.unseen && isSeen(move, read)) {
+    move = { ...move, at: timestamp(context.now), done: true, associationId: read?.associationId, previous: undefined };
+    view.memory = withMove(view.memory, move.allocationId, move);
+  }
+  entry.association = corrected(read, move, context);
+  entry.pending = move.done ? undefined : move;
+  if (entry.pending || entry.unseen || !shows(read, entry.association))
+    unsettle(ledger, view, move.at, !move.done, context);
+}
+
+/** Two claims remember one address while it changes hands. The later write counts, and knows the earlier one's places. */
+function applyMoves(ledger: Ledger, views: ClaimView[], context: Context): void {
+  const isCredible = moveChecker(context);
+  const remembered = views.flatMap((view) =>
+    view.memory.moves.flatMap((move) => {
+      const entry = ledger.entries.get(move.allocationId);
+      const counts = entry && mayUse(entry.rights, view.claim.namespace, context.settings) && isCredible(move, view);
+      return counts ? [{ entry, view, move }] : [];
+    }),
+  );
+  for (const [entry, writes] of groupBy(remembered, ({ entry }) => entry)) {
+    const [latest, ...earlier] = sortBy(writes, ({ move }) => [-Date.parse(move.at), !move.to]);
+    if (!latest) continue;
+    const places = earlier.flatMap(({ move }) => (move.to ? [...move.before, placeKey(move.to)] : move.before));
+    const before = [...new Set([...latest.move.before, ...places])];
+    applyMove(ledger, latest.view, entry, { ...latest.move, before }, context);
+  }
+}
+
+function applyReleases(ledger: Ledger, view: ClaimView, context: Context): void {
+  for (const { allocationId, at, done } of view.memory.releases) {
+    const entry = ledger.entries.get(allocationId);
+    if (!entry || !mayUse(entry.rights, view.claim.namespace, context.settings)) continue;
+    if (done || entry.unseen) ledger.entries.delete(allocationId);
+    else entry.releasing = true;
+    if (!entry.unseen) unsettle(ledger, view, at, !done, context);
+  }
+}
+
+/** Also notes, in each view's memory, the moves that the read shows to have happened. */
+export function buildLedger(views: ClaimView[], context: Context): Ledger {
+  const { addresses, tagSchemes } = context.snapshot;
+  const read = addresses.map((address): Entry => ({ ...address, rights: rightsOf(address.tags, tagSchemes) }));
+  const ledger: Ledger = {
+    entries: indexBy(read, ({ allocationId }) => allocationId),
+    occupants: new Map(),
+    unsettled: new Set(),
+  };
+  for (const view of views) addUnseen(ledger, view, context);
+  for (const view of views) applyReleases(ledger, view, context);
+  applyMoves(ledger, views, context);
+  for (const entry of ledger.entries.values()) {
+    if (entry.pending?.to) ledger.occupants.set(placeKey(entry.pending.to), entry);
+  }
+  for (const entry of ledger.entries.values()) {
+    if (entry.association) ledger.occupants.set(placeKey(entry.association), entry);
+  }
+  return ledger;
+}

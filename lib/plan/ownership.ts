@@ -1,0 +1,157 @@
+import { groupBy, sortBy } from '../model/lists.js';
+import type { Problem } from '../model/reasons.js';
+import { mayUse } from '../model/rights.js';
+import { type ClaimView, isActive } from './claims.js';
+import type { Context } from './context.js';
+import type { Entry, Ledger } from './ledger.js';
+import { wantsOfAllocation } from './own-addresses.js';
+import { type Catalog, catalogOf, noWants, type Wants, wantsByName, wantsByTags } from './wants.js';
+
+/** The addresses that are one claim's to act on. No address is in two estates. */
+export interface Estate extends Omit<Wants, 'wanted' | 'releasable'> {
+  view: ClaimView;
+  /** In the order in which the claim got them. */
+  kept: Entry[];
+  /** No longer wanted: to be detached, and released if they are in `releasing`. */
+  leaving: Entry[];
+  releasing: Set<Entry>;
+  /** No longer wanted, but left as they are while claims that may want them cannot be read. */
+  suspended: Entry[];
+  /** The allocation ids on its record that its namespace may no longer use. */
+  retaggedAway: Set<string>;
+}
+
+interface Bid {
+  view: ClaimView;
+  entry: Entry;
+  wanted: boolean;
+}
+
+function wantsOf(view: ClaimView, catalog: Catalog, context: Context): Wants {
+  const { spec, claim } = view;
+  if (spec?.addresses.kind === 'allocate') return wantsOfAllocation(spec.addresses, view, catalog, context);
+  if (claim.deleting) return noWants();
+  if (spec?.addresses.kind === 'existing') return wantsByName(spec.addresses.names, view, catalog, context);
+  if (spec?.addresses.kind === 'matchTags') return wantsByTags(spec.addresses.tags, view, catalog, context);
+  // What a broken claim wants is unknown, so it goes on wanting what it has.
+  return { ...noWants(), wanted: ties(view, catalog, context) };
+}
+
+/** What the claim allocated or remembers, as far as the tags allow. */
+function ties({ claim, records }: ClaimView, catalog: Catalog, { settings }: Context): Entry[] {
+  const ids = [
+    ...records.keys(),
+    ...claim.state.memory.moves.flatMap(({ allocationId, to }) => (to ? [allocationId] : [])),
+  ];
+  const entries = new Set([...ids.flatMap((id) => catalog.byName(id) ?? []), ...catalog.ownedBy(claim.key)]);
+  return [...entries].filter(({ rights }) => mayUse(rights, claim.namespace, settings));
+}
+
+/** Whether the claim put the address, or found it, on the interface where it is now. */
+export function isRecordedHere({ claim, records }: ClaimView, { allocationId, association }: Entry): boolean {
+  if (!association) return false;
+  const record = records.get(allocationId);
+  if (
+    record?.networkInterfaceId === association.networkInterfaceId ||
+    record?.associationId === association.associationId
+  )
+    return true;
+  // Expired moves count too: a pass that was killed after its write leaves no other trace.
+  return claim.state.memory.moves.some(
+    (move) => move.allocationId === allocationId && move.to?.networkInterfaceId === association.networkInterfaceId,
+  );
+}
+
+function holds({ view, entry }: Bid): boolean {
+  return view.findHolder(entry.association, view.records.get(entry.allocationId)) !== undefined;
+}
+
+function precedence(bid: Bid): boolean[] {
+  const { claim, records, spec } = bid.view;
+  const isRecorded = records.has(bid.entry.allocationId);
+  const hasOnlyItsWord = spec?.addresses.kind === 'allocate' && spec.addresses.ownsRecorded === true;
+  return [bid.entry.rights.owner !== claim.key, !isRecorded, isRecorded && hasOnlyItsWord, isRecorded && !holds(bid)];
+}
+
+/** Bids come oldest first. A claim that lets go of an address detaches it first, unless the next wants it where it is. */
+function winnerOf(bids: Bid[]): Bid | undefined {
+  if (bids.length === 1) return bids[0];
+  const ranked = sortBy(bids, precedence);
+  const wanter = ranked.find(({ wanted }) => wanted);
+  const leaver = ranked.find(({ view, entry, wanted }) => !wanted && isActive(view) && isRecordedHere(view, entry));
+  if (!wanter) return leaver ?? ranked[0];
+  const takesOver = wanter.view.frozen || holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
+  return takesOver ? wanter : (leaver ?? wanter);
+}
+
+/** Whether a claim that could not be read may have a right to the address. */
+export function mayBeSpokenFor({ rights }: Entry, { snapshot, settings }: Context): boolean {
+  if (snapshot.claimsComplete) return false;
+  return snapshot.unreadNamespaces?.some((namespace) => mayUse(rights, namespace, settings)) ?? true;
+}
+
+function lossOf({ publicIp }: Entry, winner: Bid | undefined): Problem {
+  if (!winner?.wanted) {
+    const cause = winner ? `${winner.view.claim.key} has let go of it` : 'all claims can be read';
+    return { reason: 'Pending', message: `${publicIp} is left alone until ${cause}.` };
+  }
+  const { resource, namespace, object } = winner.view.claim;
+  const message = `${publicIp} belongs to ${resource.kind} ${namespace}/${object.metadata.name}. Remove it from one of the two claims.`;
+  return { reason: 'AddressInUse', message };
+}
+
+interface Awards {
+  winners: Map<Entry, Bid | undefined>;
+  wantedByAnyone: Set<Entry>;
+}
+
+function estateOf(
+  view: ClaimView,
+  { wanted, releasable, ...wants }: Wants,
+  bids: Bid[],
+  awards: Awards,
+  context: Context,
+): Estate {
+  const won = bids.filter((bid) => awards.winners.get(bid.entry) === bid);
+  const position = new Map([...view.records.keys()].map((id, index) => [id, index]));
+  const kept = sortBy(
+    won.filter((bid) => bid.wanted).map(({ entry }) => entry),
+    ({ allocationId }) => [position.get(allocationId) ?? position.size],
+  );
+  const losses = bids
+    .filter((bid) => bid.wanted && awards.winners.get(bid.entry) !== bid)
+    .map(({ entry }) => lossOf(entry, awards.winners.get(entry)));
+  // Claims may share a pool of tagged addresses, so only one that gets none has cause to complain.
+  const isSharing = view.spec?.addresses.kind === 'matchTags' && kept.length > 0;
+  const bidIds = new Set(bids.map(({ entry }) => entry.allocationId));
+  const unwanted = won.filter((bid) => !bid.wanted).map(({ entry }) => entry);
+  return {
+    ...wants,
+    view,
+    kept,
+    leaving: unwanted.filter((entry) => !mayBeSpokenFor(entry, context)),
+    suspended: unwanted.filter((entry) => mayBeSpokenFor(entry, context)),
+    retaggedAway: new Set([...view.records.keys()].filter((id) => !bidIds.has(id))),
+    releasing: new Set(releasable.filter((entry) => !awards.wantedByAnyone.has(entry))),
+    problems: [...wants.problems, ...(isSharing ? [] : losses)],
+  };
+}
+
+export function estatesOf(views: ClaimView[], ledger: Ledger, context: Context): Estate[] {
+  const catalog = catalogOf(ledger);
+  const bidders = views.map((view) => {
+    const wants = wantsOf(view, catalog, context);
+    const wanted = new Set(wants.wanted);
+    const entries = new Set([...wanted, ...ties(view, catalog, context)]);
+    return { view, wants, bids: [...entries].map((entry): Bid => ({ view, entry, wanted: wanted.has(entry) })) };
+  });
+  const bids = bidders.flatMap((bidder) => bidder.bids);
+  const isEstablished = ({ view, entry }: Bid): boolean =>
+    entry.rights.owner === view.claim.key || view.records.has(entry.allocationId);
+  const admitted = bids.filter((bid) => isEstablished(bid) || !mayBeSpokenFor(bid.entry, context));
+  const awards: Awards = {
+    winners: new Map([...groupBy(admitted, ({ entry }) => entry)].map(([entry, rivals]) => [entry, winnerOf(rivals)])),
+    wantedByAnyone: new Set(bids.filter(({ wanted }) => wanted).map(({ entry }) => entry)),
+  };
+  return bidders.map(({ view, wants, bids: own }) => estateOf(view, wants, own, awards, context));
+}

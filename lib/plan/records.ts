@@ -1,0 +1,86 @@
+import { placeKey } from '../model/ec2.js';
+import { sortBy } from '../model/lists.js';
+import type { AddressRecord } from '../model/state.js';
+import { timestamp } from '../model/time.js';
+import type { Context } from './context.js';
+import type { Decision } from './decision.js';
+import type { Ledger } from './ledger.js';
+import type { Seat } from './seats.js';
+
+function recordOf(
+  { entry, record, holder, pin, stray }: Seat,
+  borrowed: boolean,
+  { estate }: Decision,
+  { now }: Context,
+): AddressRecord {
+  const { allocationId, publicIp, association } = entry;
+  const base = {
+    publicIp,
+    allocationId,
+    borrowed: borrowed || undefined,
+    keptFor: pin,
+    absentSince: estate.absentSince.get(allocationId),
+  };
+  // The place of a stray stays on record until it is detached: that is the proof that we may take it from there.
+  if (!holder) return { ...base, ...(stray && association), lastHolder: record?.holder?.name ?? record?.lastHolder };
+  const isSame = record?.holder?.uid === holder.holder.uid && record?.holder?.name === holder.holder.name;
+  const isReady = holder.object?.kind === 'Pod' && holder.object.containersReady;
+  return {
+    ...base,
+    ...association,
+    holder: holder.holder,
+    since: (isSame && record?.since) || timestamp(now),
+    holderWasReady: isReady || (isSame && record?.holderWasReady) || undefined,
+  };
+}
+
+function isStillThere(
+  { allocationId, networkInterfaceId, privateIp, associationId }: AddressRecord,
+  ledger: Ledger,
+): boolean {
+  const association = ledger.entries.get(allocationId)?.association;
+  if (!association) return false;
+  return association.associationId === associationId || placeKey(association) === `${networkInterfaceId}/${privateIp}`;
+}
+
+/** An address that the claim may no longer touch stays on record as it was, for as long as that is true. */
+function untouchable({ view, estate }: Decision, ledger: Ledger, settled: Set<string>): AddressRecord[] {
+  const barred = new Set(estate.barred);
+  const suspended = new Set(estate.suspended.map(({ allocationId }) => allocationId));
+  return [...view.records.values()].flatMap((record) => {
+    const { publicIp, allocationId, keptFor } = record;
+    if (settled.has(allocationId)) return [];
+    if (suspended.has(allocationId)) return [record];
+    const isHeld =
+      isStillThere(record, ledger) &&
+      view.findHolder(ledger.entries.get(allocationId)?.association, record) !== undefined;
+    if (barred.has(record)) return [isHeld ? record : { publicIp, allocationId, keptFor }];
+    return isHeld && estate.retaggedAway.has(allocationId) ? [record] : [];
+  });
+}
+
+/** The claim's addresses, in the order in which it got them. */
+export function recordsOf(decision: Decision, ledger: Ledger, context: Context): AddressRecord[] {
+  const { view, seats, leaving } = decision;
+  const borrows = view.spec.addresses.kind !== 'allocate';
+  const records = [
+    ...seats.map((seat) => recordOf(seat, borrows, decision, context)),
+    // One that was never on record stays off it: a duplicate must not be published on its way out.
+    ...leaving.flatMap((seat) =>
+      seat.record ? [recordOf(seat, seat.record.borrowed === true, decision, context)] : [],
+    ),
+  ];
+  const settled = new Set(records.map(({ allocationId }) => allocationId));
+  const position = new Map([...view.records.keys()].map((id, index) => [id, index]));
+  return sortBy([...records, ...untouchable(decision, ledger, settled)], ({ allocationId }) => [
+    position.get(allocationId) ?? position.size,
+  ]);
+}
+
+/** Recorded addresses that no longer exist, and that we did not release. */
+export function lostRecords({ view }: Decision, ledger: Ledger): AddressRecord[] {
+  const released = new Set(view.claim.state.memory.releases.map(({ allocationId }) => allocationId));
+  return [...view.records.values()].filter(
+    ({ allocationId }) => !ledger.entries.has(allocationId) && !released.has(allocationId),
+  );
+}

@@ -1,0 +1,42 @@
+import type { Fault } from '../model/faults.js';
+import type { Chain } from '../model/plan.js';
+
+/** How much of the work one step of a pass takes on. */
+export interface Budget {
+  /** Chains that call EC2. */
+  addressChains: number;
+  /** Chains that only write to the cluster. */
+  clusterChains: number;
+  /** By chain key: what has already failed in this pass. */
+  failed: ReadonlyMap<string, Fault>;
+}
+
+export interface Schedule {
+  chosen: Set<Chain>;
+  /** How many chains could have run and were left for a later step. */
+  deferred: number;
+}
+
+/** One from each claim in turn, so that a large claim does not starve a small one. */
+function interleave(queues: Chain[][]): Chain[] {
+  const longest = Math.max(0, ...queues.map(({ length }) => length));
+  const busy = queues.filter(({ length }) => length > 0);
+  return Array.from({ length: longest }, (_, turn) => busy.flatMap((queue) => queue[turn] ?? [])).flat();
+}
+
+/** Urgent chains get a step to themselves. Without a budget, as for a report, everything is chosen. */
+export function schedule(ofClaims: Chain[][], others: Chain[], budget: Budget | undefined): Schedule {
+  if (!budget) return { chosen: new Set([...ofClaims.flat(), ...others]), deferred: 0 };
+  const isOpen = ({ key }: Chain): boolean => !budget.failed.has(key);
+  const [addressChains, clusterChains] = [
+    interleave(ofClaims.map((chains) => chains.filter(isOpen))),
+    others.filter(isOpen),
+  ];
+  const isUrgent = ({ urgent }: Chain): boolean => urgent;
+  const isNext = addressChains.some(isUrgent) || clusterChains.some(isUrgent) ? isUrgent : (): boolean => true;
+  const chosen = new Set([
+    ...addressChains.filter(isNext).slice(0, budget.addressChains),
+    ...clusterChains.filter(isNext).slice(0, budget.clusterChains),
+  ]);
+  return { chosen, deferred: addressChains.length + clusterChains.length - chosen.size };
+}

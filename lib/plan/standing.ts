@@ -1,0 +1,149 @@
+import type { MarkSpec } from '../model/claim.js';
+import type { Node, Pod } from '../model/cluster.js';
+import type { Address, Association } from '../model/ec2.js';
+import { keys } from '../model/keys.js';
+import type { StringMap } from '../model/kube.js';
+import { groupBy } from '../model/lists.js';
+import type { Context } from './context.js';
+import type { Decision } from './decision.js';
+import { machineHealth } from './health.js';
+import type { Entry, Ledger } from './ledger.js';
+import { type Estate, mayBeSpokenFor } from './ownership.js';
+import { nodeIps } from './places.js';
+import type { Target } from './targets.js';
+
+/** What is true of a pod or node, and so which marks it should have. */
+export interface Standing {
+  labels: StringMap;
+  annotations: StringMap;
+  /** The address that it holds. */
+  publicIp?: string;
+  startupTaint?: string;
+  /** `keep`: its address's claim cannot act, so its marks stay. `fade`: its address may have left, so it gains none. */
+  doubt?: 'keep' | 'fade';
+}
+
+export const noStanding: Standing = { labels: {}, annotations: {} };
+
+export function holding(base: Standing, target: Target, address: Address, marks: MarkSpec, isReady = true): Standing {
+  const isPod = target.holder.kind === 'Pod';
+  const { readyLabel, allocationAnnotation } = marks;
+  return {
+    labels: { ...base.labels, ...(readyLabel && !isPod && isReady && { [readyLabel]: 'true' }) },
+    annotations: {
+      [keys.publicIp]: address.publicIp,
+      [keys.allocationId]: address.allocationId,
+      ...(allocationAnnotation && isPod && { [allocationAnnotation]: address.allocationId }),
+    },
+    publicIp: address.publicIp,
+    startupTaint: marks.startupTaint,
+  };
+}
+
+export interface Standings {
+  of(object: Node | Pod): Standing;
+  /** As it would be without an address. */
+  asStandby(object: Node | Pod): Standing;
+  /** What pods on the node are told that its address is. */
+  addressOf(node: Node): string | undefined;
+  /** Some claim cannot say which nodes it selects. */
+  incomplete: boolean;
+}
+
+function standbyStandings(decisions: Decision[]): Map<string, Standing> {
+  const standings = new Map<string, Standing>();
+  for (const { view } of decisions) {
+    const { readyLabel, standbyValue } = view.spec.marks;
+    if (!readyLabel || standbyValue === undefined || view.claim.deleting) continue;
+    for (const { id } of view.targets) {
+      standings.set(id, { annotations: {}, labels: { ...standings.get(id)?.labels, [readyLabel]: standbyValue } });
+    }
+  }
+  return standings;
+}
+
+/** A node that may only have lost touch with the control plane is better than no gateway at all. */
+function isReady({ health, object }: Target, hasHealthyHolder: boolean, context: Context): boolean {
+  if (health !== 'failed' || object?.kind !== 'Node') return true;
+  return !hasHealthyHolder && machineHealth(object, context).health !== 'failed';
+}
+
+function holderStandings(
+  decisions: Decision[],
+  standbys: Map<string, Standing>,
+  context: Context,
+): Map<string, Standing> {
+  const standings = new Map<string, Standing>();
+  for (const { view, seats } of decisions) {
+    const hasHealthyHolder = seats.some(({ holder }) => holder?.health === 'healthy');
+    for (const { holder, entry } of seats) {
+      if (!holder?.object) continue;
+      const standing = holding(
+        standbys.get(holder.id) ?? noStanding,
+        holder,
+        entry,
+        view.spec.marks,
+        isReady(holder, hasHealthyHolder, context),
+      );
+      standings.set(holder.id, entry.pending ? { ...standing, doubt: 'fade' } : standing);
+    }
+  }
+  return standings;
+}
+
+/** Addresses that no claim can act on now, although one has, or may have, a stake in them. */
+function inLimbo(estates: Estate[], decisions: Decision[], ledger: Ledger, context: Context): Entry[] {
+  const decided = new Set(decisions.flatMap(({ estate }) => [...estate.kept, ...estate.leaving]));
+  const staked = new Set(
+    estates.flatMap(({ view }) =>
+      (view.claim.deleting ? [] : [...view.records.keys()]).flatMap((id) => ledger.entries.get(id) ?? []),
+    ),
+  );
+  return [...ledger.entries.values()].filter(
+    (entry) => !decided.has(entry) && (staked.has(entry) || mayBeSpokenFor(entry, context)),
+  );
+}
+
+const addressTypes = ['ExternalIP', 'ExternalDNS', 'InternalIP', 'InternalDNS', 'Hostname'];
+
+export function standingsOf(estates: Estate[], decisions: Decision[], ledger: Ledger, context: Context): Standings {
+  const standbys = standbyStandings(decisions);
+  const holders = holderStandings(decisions, standbys, context);
+  const limbo = inLimbo(estates, decisions, ledger, context);
+  const byPrivateIp = (entries: Entry[]): Map<string | undefined, Entry[]> =>
+    groupBy(entries, ({ association }) => association?.privateIp);
+  const limboAt = byPrivateIp(limbo);
+  const claimedAt = byPrivateIp([...limbo, ...decisions.flatMap(({ estate }) => estate.kept)]);
+  const elasticIps = new Map([...ledger.entries.values()].map(({ publicIp, association }) => [publicIp, association]));
+
+  const onNode = (index: typeof limboAt, node: Node): Entry | undefined =>
+    nodeIps(node, context)
+      .flatMap((ip) => index.get(ip) ?? [])
+      .find(({ association }) => association?.instanceId === node.instanceId);
+  const isInLimbo = (object: Node | Pod): boolean => {
+    if (object.kind === 'Node')
+      return limbo.some(
+        ({ association }) =>
+          association &&
+          association.instanceId === object.instanceId &&
+          (nodeIps(object, context)[0] ?? association.privateIp) === association.privateIp,
+      );
+    return object.ip !== undefined && !object.finished && limboAt.has(object.ip);
+  };
+  const asStandby = ({ uid }: Node | Pod): Standing => standbys.get(uid) ?? noStanding;
+  const hasLeft = (node: Node, ip: string, association: Association | undefined): boolean =>
+    elasticIps.has(ip) && association?.instanceId !== node.instanceId;
+
+  return {
+    of: (object) =>
+      holders.get(object.uid) ?? (isInLimbo(object) ? { ...noStanding, doubt: 'keep' } : asStandby(object)),
+    asStandby,
+    addressOf(node) {
+      // A node's status shows an Elastic IP for a while after it has moved on.
+      const current = node.addresses.filter(({ address }) => !hasLeft(node, address, elasticIps.get(address)));
+      const listed = addressTypes.flatMap((wanted) => current.find(({ type }) => type === wanted)?.address ?? []);
+      return holders.get(node.uid)?.publicIp ?? onNode(claimedAt, node)?.publicIp ?? listed[0];
+    },
+    incomplete: !context.snapshot.claimsComplete || estates.some(({ view }) => view.frozen),
+  };
+}
