@@ -1,0 +1,165 @@
+/** The built functions at work in the sandbox, held against what the stack allows and watches. */
+import { expect, test } from 'vitest';
+import type { Tags } from '../../lib/model/tags.js';
+import { eipObject, MaterializeOperator, managed } from '../compat/materialize-operator.js';
+import { apps } from '../compat/support.js';
+import { deploymentFor, useCloudFormation } from '../install/cloudformation.js';
+import { useSandbox } from '../sandbox/vitest.js';
+import { scheduledEvent } from '../support/events.js';
+import { signedRequest } from '../support/signing.js';
+import { isAllowed } from './iam.js';
+import { requestsOf } from './requests.js';
+import { deploy, everyOption, type Json } from './template.js';
+
+const settings = { clusterName: 'sandbox', compat: everyOption.compat, defaultTags: { team: 'network' } };
+const stack = deploy(settings);
+const sandbox = await useSandbox({ settings });
+const cloudFormation = await useCloudFormation(sandbox);
+
+const nodes = { nodes: { matchLabels: { role: 'egress' } } };
+const egress = { labels: { role: 'egress' } };
+const roles: Record<string, string> = { reconciler: 'Reconciler', installer: 'Installer' };
+
+function tagsOfAddressIn({ AllocationId, AssociationId, Resources }: Json): Tags | undefined {
+  const id = AllocationId ?? Resources?.[0];
+  return sandbox.ec2
+    .addresses()
+    .find(({ allocationId, association }) => (id ? allocationId === id : association?.id === AssociationId))?.tags;
+}
+
+/** Fails if IAM would refuse any call that `work` causes. Gives the calls' names. */
+async function callsOf(work: () => Promise<unknown> = () => sandbox.reconcile.invoke()): Promise<string[]> {
+  sandbox.clearCalls();
+  const calls: { operation: string; input: Json; caller: string; tags?: Tags }[] = [];
+  sandbox.ec2.faults.before = ({ action, input, caller }) => {
+    calls.push({ operation: `ec2:${action}`, input, caller, tags: tagsOfAddressIn(input) });
+  };
+  await work();
+  calls.push(...sandbox.aws.calls.filter(({ operation }) => !operation.startsWith('ec2:')));
+
+  const refused = calls.filter(({ operation, input, caller, tags }) => {
+    const statements = stack.statementsOf(roles[caller] ?? caller);
+    return !requestsOf(operation, input, tags).every((request) => isAllowed(statements, request));
+  });
+  expect(refused).toEqual([]);
+  return calls.map(({ operation }) => operation.replace(/^ec2:/, ''));
+}
+
+test("an address's whole life is allowed: allocated, attached, retagged, moved, detached and released", async () => {
+  const spec = (tags: Tags) => ({
+    target: nodes,
+    addresses: { allocate: { count: 1, reclaimPolicy: 'Release', tags } },
+  });
+  await sandbox.addNode('a', egress);
+  await sandbox.applyClaim('egress', spec({ old: 'tag' }));
+  expect(await callsOf()).toEqual(expect.arrayContaining(['AllocateAddress', 'AssociateAddress']));
+
+  await sandbox.applyClaim('egress', spec({ new: 'tag' }));
+  expect(await callsOf()).toEqual(expect.arrayContaining(['CreateTags', 'DeleteTags']));
+
+  await sandbox.addNode('b', egress);
+  expect(await callsOf(() => sandbox.reconcile.invoke(sandbox.terminate('a')))).toContain('AssociateAddress');
+
+  await sandbox.deleteClaim('egress');
+  expect(await callsOf()).toEqual(expect.arrayContaining(['DisassociateAddress', 'ReleaseAddress']));
+});
+
+test('addresses from pools, for pods on branch interfaces, are allowed', async () => {
+  await sandbox.addNode('worker');
+  const origins = {
+    byoip: { publicIpv4Pool: sandbox.ec2.addPool().poolId },
+    ipam: { ipamPoolId: sandbox.ec2.addPool({ ipam: true }).poolId },
+  };
+  for (const [name, origin] of Object.entries(origins)) {
+    await sandbox.addPod(name, { node: 'worker', namespace: apps, network: 'branch' });
+    await sandbox.applyClaim(name, { target: { pod: name }, addresses: { allocate: { count: 1, ...origin } } }, apps);
+  }
+  expect(await callsOf()).toContain('DescribeNetworkInterfaces');
+  expect(
+    sandbox.ec2
+      .addresses()
+      .map((address) => sandbox.holderOf(address))
+      .sort(),
+  ).toEqual(['byoip', 'ipam']);
+});
+
+test('binding an address to the name of its holder is allowed', async () => {
+  await sandbox.addNode('a', egress);
+  await sandbox.applyClaim('egress', { target: nodes });
+  await callsOf();
+  await sandbox.applyClaim('egress', { target: nodes, addresses: { allocate: { perTarget: { max: 2 } } } });
+  expect(await callsOf()).toContain('CreateTags');
+  expect(sandbox.ec2.addresses()).toMatchObject([{ tags: { 'elasticip.eks/target': 'a' } }]);
+});
+
+test("a takeover from another cluster's node is allowed", async () => {
+  const blue = sandbox.ec2.launch();
+  const address = sandbox.addAddress({ 'elasticip.eks/takeover': blue.interfaceId }, { on: blue });
+  await sandbox.addNode('green', egress);
+  await sandbox.applyClaim('egress', { target: nodes, addresses: { existing: [address.allocationId] } });
+  expect(await callsOf()).toEqual(expect.arrayContaining(['AssociateAddress', 'DeleteTags']));
+  expect(sandbox.holderOf(address)).toBe('green');
+});
+
+test("materialize's addresses, which have none of our tags, may be moved, given back and released", async () => {
+  await sandbox.addNode('worker');
+  await new MaterializeOperator(sandbox).servedPod('old');
+  await callsOf();
+  await sandbox.recreatePod('old', { namespace: apps });
+  expect(await callsOf()).toContain('AssociateAddress');
+
+  await sandbox.kube.patch('Eip', 'old', { metadata: { finalizers: null } }, apps);
+  await sandbox.kube.delete('Eip', 'old', apps);
+  await sandbox.kube.apply(eipObject('old', { pod: { podName: 'old' } }));
+  expect(await callsOf()).toContain('CreateTags');
+
+  await sandbox.kube.delete('Eip', 'old', apps);
+  expect(await callsOf()).toContain('ReleaseAddress');
+});
+
+test('new objects of each compat mode may be served', async () => {
+  await sandbox.addNode('worker');
+  const labels = { ...managed, 'enrichment.stackable.tech/enabled': 'true' };
+  for (const name of ['one', 'two']) await sandbox.addPod(name, { node: 'worker', namespace: apps, labels });
+  await sandbox.kube.apply(eipObject('one', { pod: { podName: 'one' } }));
+  const publicIPv4Pools = [sandbox.ec2.addPool().poolId, sandbox.ec2.addPool().poolId];
+  await sandbox.kube.apply({
+    apiVersion: 'aws.k8s.logmein.com/v1alpha1',
+    kind: 'EIP',
+    metadata: { name: 'two', namespace: apps },
+    spec: { assignment: { podName: 'two' }, publicIPv4Pools },
+  });
+  expect(await callsOf()).toContain('DescribePublicIpv4Pools');
+  expect(
+    sandbox.ec2
+      .addresses()
+      .map((address) => sandbox.holderOf(address))
+      .sort(),
+  ).toEqual(['one', 'two']);
+});
+
+test('a sweep may read the quota, and with a ping it feeds every alarm on a metric of ours', async () => {
+  expect(await callsOf(() => sandbox.reconcile.invoke(scheduledEvent()))).toContain('servicequotas:GetServiceQuota');
+  await fetch(sandbox.aws.functionUrl.url, await signedRequest(sandbox.aws.functionUrl.url, '{"reason":"ping"}'));
+
+  const published = [...sandbox.reconcile.records, ...sandbox.webhook.records].flatMap((record) =>
+    (record._aws?.CloudWatchMetrics ?? []).flatMap(({ Namespace, Dimensions: [names], Metrics }: Json) =>
+      Metrics.map(({ Name: MetricName }: Json) => {
+        return { Namespace, MetricName, Dimensions: names.map((Name: string) => ({ Name, Value: record[Name] })) };
+      }),
+    ),
+  );
+  const watched = stack.all('Alarm').filter(({ props }) => props.Namespace !== 'AWS/SQS');
+  expect(watched).toHaveLength(4);
+  for (const { props } of watched) {
+    const { Namespace, MetricName, Dimensions } = props;
+    expect(published).toContainEqual({ Namespace, MetricName, Dimensions });
+  }
+});
+
+test('the installer may find the cluster and run a first pass', async () => {
+  const functionName = `<${stack.one('Function', 'Reconcile').id}>`;
+  sandbox.aws.functions.set(functionName, sandbox.reconcile);
+  const install = () => cloudFormation.resource().create(deploymentFor(sandbox, settings, { functionName }));
+  expect(await callsOf(install)).toEqual(expect.arrayContaining(['eks:DescribeCluster', 'lambda:InvokeFunction']));
+});
