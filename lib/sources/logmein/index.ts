@@ -1,4 +1,5 @@
 import { groupOf } from '../foreign/crd.js';
+import { warningRule } from '../foreign/rules.js';
 import type { Source } from '../source.js';
 import { chores } from './associations.js';
 import { crds } from './crd.js';
@@ -17,6 +18,7 @@ export const logmein: Source = {
       resources: [eipResource.plural, associationResource.plural],
       verbs: ['get', 'list', 'patch'],
     },
+    warningRule,
   ],
   chores,
   crds,

@@ -1,6 +1,7 @@
 import { hasLabel } from '../../model/selector.js';
 import { groupOf } from '../foreign/crd.js';
 import { marksWrittenBy } from '../foreign/managers.js';
+import { warningRule } from '../foreign/rules.js';
 import type { Source } from '../source.js';
 import { chores } from './chores.js';
 import { crds } from './crd.js';
@@ -22,6 +23,7 @@ export const materialize: Source = {
   rules: [
     { apiGroups, resources: ['eips'], verbs: ['get', 'list', 'create', 'patch', 'delete'] },
     { apiGroups, resources: ['eips/status'], verbs: ['patch'] },
+    warningRule,
   ],
   inheritedMarks: (object) => marksWrittenBy((manager) => manager === fieldManager, marks, object),
   chores,
