@@ -6,7 +6,7 @@ import type { ClaimInterest } from './targets.js';
 import { pickKeys } from './tracker.js';
 
 export function isMarked({ labels, written }: View): boolean {
-  return keys.marked in labels || written.labels.length + written.annotations.length > 0;
+  return keys.marked in labels || keys.readyLabel in labels || written.labels.length + written.annotations.length > 0;
 }
 
 export interface MarkChange {
@@ -22,6 +22,7 @@ export interface MarkChange {
 export function isTamperedWith({ before, after, object, claims, isDueMarks }: MarkChange): boolean {
   const labelKeys = new Set([
     keys.marked,
+    keys.readyLabel,
     ...before.written.labels,
     ...after.written.labels,
     ...claims.map(({ marks }) => marks.readyLabel),
@@ -31,7 +32,9 @@ export function isTamperedWith({ before, after, object, claims, isDueMarks }: Ma
   });
   const author = authorOf(marksOf(before), marksOf(after), object);
   if (author !== 'untraced') return author === 'other';
-  // A pass that withdraws some marks rewrites their list, which is traced. Untraced, it withdraws them all.
-  const isWithdrawal = isMarked(before) && !isMarked(after);
-  return !isWithdrawal || isDueMarks();
+  // A pass only ever removes without adding when it withdraws marks whose reason has ended, and with them the address.
+  const showsAddress = keys.publicIp in after.annotations || keys.allocationId in after.annotations;
+  // It removes a void notice too, but only EC2 knows which are, and a spare pass is better than a lost one.
+  const lostNotice = before.annotations[keys.notice] !== after.annotations[keys.notice];
+  return showsAddress || lostNotice || isDueMarks();
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../model/cluster.js';
-import { departureTaints } from '../model/keys.js';
+import { departureTaints, keys } from '../model/keys.js';
 import type { KubeObject } from '../model/kube.js';
 import { nodeView } from '../model/views.js';
 import { isMarked, isTamperedWith } from './marks.js';
@@ -60,7 +60,9 @@ export class NodeTracker implements Tracker {
   private hasChanged(before: Node, after: Node, object: KubeObject): boolean {
     const { targets, isHolder } = this.surroundings;
     const claims = [before, after].flatMap((node) => targets.selecting(node));
-    const isDueMarks = (): boolean => isHolder(after.uid) || claims.some(({ marks }) => marks.standbyValue);
+    const isStandby =
+      !(keys.publicIp in before.annotations) && targets.selecting(after).some(({ marks }) => marks.standbyValue);
+    const isDueMarks = (): boolean => isStandby || isHolder(after.uid);
     return (
       !isDeepStrictEqual(nodeFacts(before), nodeFacts(after)) ||
       isRelabelled(before, after, claims) ||
