@@ -1,0 +1,69 @@
+/** The cast of the node stories: an egress claim, its nodes, and what a user can see of them. */
+import { expect } from 'vitest';
+import type { Sandbox } from '../sandbox/index.js';
+import type { NodeOptions } from '../sandbox/objects.js';
+import { scheduledEvent } from '../support/events.js';
+
+export const readyLabel = 'elasticip.eks/egress-ready';
+export const egressTarget = { nodes: { matchLabels: { role: 'egress' } } };
+
+export function egressStories(sandbox: Sandbox) {
+  const sweep = () => sandbox.reconcile.invoke(scheduledEvent());
+
+  const addEgressNode = (name: string, options: NodeOptions = {}) =>
+    sandbox.addNode(name, { labels: { role: 'egress' }, ...options });
+
+  const claimPool = (spec = {}) =>
+    sandbox.applyClaim('egress', { target: egressTarget, addresses: { matchTags: { pool: 'egress' } }, ...spec });
+
+  const addPoolAddresses = (count: number) =>
+    Array.from({ length: count }, () => sandbox.addAddress({ pool: 'egress' }));
+
+  async function labelledNodes(): Promise<string[]> {
+    const nodes = await sandbox.kube.list('Node');
+    return nodes
+      .filter(({ metadata }) => metadata.labels?.[readyLabel] === 'true')
+      .map(({ metadata }) => metadata.name);
+  }
+
+  /** The node `holder` has the claim's one address, and `standby` waits in another zone. Calls so far are forgotten. */
+  async function holderAndStandby(spec = {}) {
+    const address = sandbox.addAddress({ pool: 'egress' });
+    const holder = await addEgressNode('holder', { zone: 'us-east-1a' });
+    await claimPool(spec);
+    await sweep();
+    const standby = await addEgressNode('standby', { zone: 'us-east-1b' });
+    await sweep();
+    await expectOn(address, 'holder');
+    sandbox.clearCalls();
+    sandbox.reconcile.logs.length = 0;
+    return { address, holder, standby };
+  }
+
+  /** EC2, the labels and the claim's status all agree. */
+  async function expectOn(address: { allocationId: string }, name: string): Promise<void> {
+    expect(sandbox.holderOf(address)).toBe(name);
+    expect(await labelledNodes()).toEqual([name]);
+    const { status } = await sandbox.readClaim('egress');
+    expect(status.addresses).toMatchObject([{ allocationId: address.allocationId, holder: { name } }]);
+  }
+
+  const ec2Writes = () => sandbox.ec2.writes.map(({ action }) => action);
+
+  function expectNoWrites(): void {
+    expect(ec2Writes()).toEqual([]);
+    expect(sandbox.kubeWrites()).toEqual([]);
+  }
+
+  return {
+    sweep,
+    addEgressNode,
+    claimPool,
+    addPoolAddresses,
+    labelledNodes,
+    holderAndStandby,
+    expectOn,
+    ec2Writes,
+    expectNoWrites,
+  };
+}

@@ -1,0 +1,110 @@
+import { expect, test } from 'vitest';
+import { useSandbox } from '../sandbox/vitest.js';
+import { rebalanceRecommendation, spotWarning, stateChange, terminateLifecycleAction } from '../support/events.js';
+import { egressStories } from './egress.js';
+
+const sandbox = await useSandbox();
+const { sweep, addEgressNode, holderAndStandby, expectOn, ec2Writes, expectNoWrites } = egressStories(sandbox);
+const minutesAgo = (minutes) => new Date(Date.now() - minutes * 60_000);
+
+async function noticeOn(name) {
+  const annotation = (await sandbox.readNode(name)).metadata.annotations?.['elasticip.eks/notice'];
+  return annotation && JSON.parse(annotation).kind;
+}
+
+test.each([
+  ['spot', spotWarning],
+  ['rebalance', rebalanceRecommendation],
+  ['scale-in', terminateLifecycleAction],
+])(
+  'a %s warning moves the address while the node is still Ready, and its duplicate does nothing',
+  async (kind, warning) => {
+    const { address, holder } = await holderAndStandby();
+    const event = warning(holder.instanceId);
+
+    await sandbox.reconcile.invoke(event);
+
+    await expectOn(address, 'standby');
+    expect(await noticeOn('holder')).toBe(kind);
+    sandbox.clearCalls();
+    await sandbox.reconcile.invoke(event);
+    expectNoWrites();
+  },
+);
+
+test('a warned holder with no standby keeps the address until a replacement joins', async () => {
+  const { address, holder } = await holderAndStandby();
+  await sandbox.deleteNode('standby');
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+  await expectOn(address, 'holder');
+
+  await addEgressNode('replacement');
+  await sweep();
+  await expectOn(address, 'replacement');
+});
+
+test('a standby that has been warned is passed over', async () => {
+  const { address, standby } = await holderAndStandby();
+  await addEgressNode('sound', { zone: 'us-east-1a' });
+
+  await sandbox.reconcile.invoke(spotWarning(standby.instanceId));
+  await sandbox.reconcile.invoke(sandbox.terminate('holder'));
+
+  await expectOn(address, 'sound');
+});
+
+test('with onLeaving: Keep a warned holder keeps the address until it stops', async () => {
+  const { address, holder } = await holderAndStandby({ failover: { onLeaving: 'Keep' } });
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+  await expectOn(address, 'holder');
+
+  await sandbox.reconcile.invoke(sandbox.terminate('holder'));
+  await expectOn(address, 'standby');
+});
+
+test('an event is believed while EC2 reads still show the instance running', async () => {
+  const { address, holder } = await holderAndStandby();
+
+  await sandbox.reconcile.invoke(stateChange(holder.instanceId, 'stopping'));
+
+  await expectOn(address, 'standby');
+});
+
+test('a late event about a stop that the instance has since started from moves nothing', async () => {
+  const { address, holder } = await holderAndStandby();
+
+  await sandbox.reconcile.invoke(stateChange(holder.instanceId, 'stopped', minutesAgo(3)));
+
+  await expectOn(address, 'holder');
+  expect(ec2Writes()).toEqual([]);
+});
+
+test('a rebalance recommendation of more than an hour ago moves nothing', async () => {
+  const { address, holder } = await holderAndStandby();
+  sandbox.ec2.tables.instances.update(holder.instanceId, { launchTime: minutesAgo(600).getTime() });
+
+  await sandbox.reconcile.invoke(rebalanceRecommendation(holder.instanceId, minutesAgo(61)));
+
+  await expectOn(address, 'holder');
+});
+
+test('a milder event that arrives late does not replace a graver one', async () => {
+  const { holder } = await holderAndStandby();
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+  await sandbox.reconcile.invoke(rebalanceRecommendation(holder.instanceId));
+
+  expect(await noticeOn('holder')).toBe('spot');
+});
+
+test('an event about an instance that is no node of ours writes nothing, not even the Lease', async () => {
+  await holderAndStandby();
+
+  const report = await sandbox.reconcile.invoke(spotWarning(sandbox.ec2.launch().instanceId));
+
+  expect(report).toMatchObject({ outcome: 'ignored', passes: 0 });
+  expect(sandbox.kubeRequests().filter(({ verb }) => verb !== 'get' && verb !== 'list')).toEqual([]);
+  expect(ec2Writes()).toEqual([]);
+});
