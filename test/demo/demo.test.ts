@@ -1,0 +1,25 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { projectRoot } from '../sandbox/binaries.js';
+import { startProgram } from '../sandbox/processes.js';
+import { eventually } from '../support/eventually.js';
+
+test('the story runs, the commands that --keep prints work, and Ctrl-C leaves nothing behind', async () => {
+  const args = ['--import', 'tsx', join(projectRoot, 'test/demo/main.ts'), '--keep'];
+  const demo = startProgram(process.execPath, args, process.env);
+  onTestFinished(async () => void (await demo.stop()));
+  await eventually(() => expect(demo.stdout + demo.stderr).toContain('Ctrl-C'), { timeoutMs: 180_000 });
+  const envFile = /source (.*)/.exec(demo.stdout)?.[1] ?? '';
+  const shell = (command: string) => startProgram('/bin/sh', ['-c', `. ${envFile}; ${command}`], process.env).exited;
+
+  for (const command of demo.stdout.match(/(?<=^ {3})(kubectl|eipctl status|sandbox).*/gm) ?? []) {
+    expect(await shell(command), command).toMatchObject({ code: 0, stderr: '' });
+  }
+
+  await eventually(async () => expect((await shell('kubectl get eipc egress')).stdout).toContain('egress-c'));
+  const server = (await shell('kubectl config view -o "jsonpath={..server}"')).stdout;
+  expect(await demo.stop('SIGINT')).toMatchObject({ code: 0, stderr: '' });
+  await eventually(() => expect(existsSync(envFile)).toBe(false));
+  await eventually(() => expect(fetch(server)).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } }));
+}, 300_000);
