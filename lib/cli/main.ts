@@ -2,13 +2,25 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { InputError } from '../model/input.js';
 import { adoptCommand } from './adopt.js';
+import { doctorCommand } from './doctor.js';
 import { Exit, exitCodes } from './exit.js';
 import { examples, printable } from './format.js';
 import { manifestsCommand } from './manifests.js';
 import { addGlobalOptions } from './options.js';
+import { planCommand, resyncCommand } from './passes.js';
+import { releaseCommand } from './release.js';
+import { statusCommand } from './status.js';
 import type { Terminal } from './terminal.js';
 
-const commands = [adoptCommand, manifestsCommand];
+const commands = [
+  statusCommand,
+  planCommand,
+  doctorCommand,
+  resyncCommand,
+  adoptCommand,
+  releaseCommand,
+  manifestsCommand,
+];
 
 export function createProgram(terminal: Terminal): Command {
   const codes = Object.values(exitCodes).map(({ code, meaning }) => `  ${code}  ${meaning}`);

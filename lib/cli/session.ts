@@ -1,4 +1,4 @@
-import { randomUUID, X509Certificate } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { EKSClient } from '@aws-sdk/client-eks';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { createEc2 } from '../aws/ec2.js';
@@ -81,8 +81,8 @@ async function isSameCluster(
   const read = await attempt(cluster.get(ref).then((found) => found ?? cluster.get({ ...ref, namespace: 'default' })));
   const published = read.known && (read.value?.data as StringMap | undefined)?.['ca.crt'];
   if (!published || !theirs?.caData) return undefined;
-  const certificate = new X509Certificate(Buffer.from(theirs.caData, 'base64')).raw.toString('base64');
-  return published.replace(/\s/g, '').includes(certificate);
+  const compact = (pem: string): string => pem.replace(/\s/g, '');
+  return compact(published).includes(compact(Buffer.from(theirs.caData, 'base64').toString()));
 }
 
 /**

@@ -1,7 +1,7 @@
 import pRetry from 'p-retry';
 import * as z from 'zod';
 import { connectToEks } from '../aws/eks.js';
-import { invoke } from '../doctor/invoke.js';
+import { invoke } from '../aws/invoke.js';
 import { createKubeClient } from '../kube/client.js';
 import { deploymentManifests } from '../manifests/index.js';
 import { type Deployment, parseDeployment } from '../model/deployment.js';

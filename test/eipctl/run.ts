@@ -45,3 +45,16 @@ export async function recordDeployment(sandbox: Sandbox, settings: object = {}, 
 
 export const egress = { target: { nodes: { matchLabels: { role: 'egress' } } } };
 export const egressNode = { labels: { role: 'egress' } };
+
+/** As a cluster's controller manager does. */
+export function publishCertificate({ kube }: Sandbox) {
+  const metadata = { name: 'kube-root-ca.crt', namespace: 'default' };
+  return kube.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { 'ca.crt': kube.connection.ca } });
+}
+
+/** The AWS credentials lead to another cluster of the same name. */
+export function describeAnotherCluster(sandbox: Sandbox) {
+  const certificateAuthority = { data: Buffer.from('another certificate').toString('base64') };
+  Object.assign(sandbox.aws.eks.cluster, { endpoint: 'https://another.invalid', certificateAuthority });
+  return publishCertificate(sandbox);
+}

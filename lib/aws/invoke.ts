@@ -1,0 +1,25 @@
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { Fault } from '../model/faults.js';
+import type { Report } from '../model/report.js';
+import { type AwsOptions, callAws } from './sdk.js';
+
+/** Longer than any function can run. */
+const timeoutMs = 16 * 60_000;
+
+/** Invokes the deployed function, once. If the function fails, so does this, with its message. */
+export async function invoke(functionName: string, action: 'resync' | 'plan', aws: AwsOptions): Promise<Report> {
+  const lambda = new LambdaClient({ ...aws, maxAttempts: 1, requestHandler: { connectionTimeout: 10_000 } });
+  const command = new InvokeCommand({ FunctionName: functionName, Payload: JSON.stringify({ action }) });
+  const { FunctionError, Payload } = await callAws(
+    'lambda:InvokeFunction',
+    (sendOptions) => lambda.send(command, sendOptions),
+    timeoutMs,
+  );
+  const answer = JSON.parse(Payload?.transformToString() || '{}');
+  if (FunctionError)
+    throw new FunctionFailure('refused', `The function ${functionName} failed: ${answer.errorMessage}`);
+  return answer;
+}
+
+/** The function ran, as opposed to our not being able to invoke it. */
+export class FunctionFailure extends Fault {}

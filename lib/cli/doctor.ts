@@ -1,0 +1,56 @@
+import { Command } from 'commander';
+import { type CheckResult, examine } from '../doctor/doctor.js';
+import type { Patient } from '../doctor/facts.js';
+import { isFault } from '../model/faults.js';
+import { Exit } from './exit.js';
+import { count, examples, json, paragraphs, printable, table } from './format.js';
+import { NoKubeconfig } from './kubeconfig.js';
+import { type GlobalOptions, settingsFrom } from './options.js';
+import { awsOptions, openSession, portsOf } from './session.js';
+import { type Terminal, withProgress } from './terminal.js';
+
+async function patientFor(options: GlobalOptions, terminal: Terminal): Promise<Patient> {
+  try {
+    const session = await openSession(options, terminal);
+    const { settings, aws, cluster, deployment } = session;
+    return { settings, aws, connection: { cluster, deployment, ports: () => portsOf(session) } };
+  } catch (error) {
+    // AWS may know why the cluster cannot be reached, if we know which cluster to ask about.
+    if (options.clusterName === undefined || !(isFault(error) || error instanceof NoKubeconfig)) throw error;
+    return { settings: settingsFrom(options), aws: await awsOptions(options), connection: error };
+  }
+}
+
+function tally(results: CheckResult[], status: CheckResult['status']): number {
+  return results.filter((result) => result.status === status).length;
+}
+
+function formatResults(results: CheckResult[]): string {
+  const rows = results.map(({ check, status, expects, skipped }) => [check, status, skipped ?? expects]);
+  const findings = results.flatMap(({ check, findings }) =>
+    findings.map(({ severity, cause, fix }) => printable(`${check}: ${severity}\n  Cause: ${cause}\n  Fix:   ${fix}`)),
+  );
+  const [ok, warnings, failed, skipped] = (['ok', 'warning', 'failed', 'skipped'] as const).map((status) =>
+    tally(results, status),
+  );
+  const summary = `${ok} ok, ${count(warnings ?? 0, 'warning')}, ${failed} failed, ${skipped} skipped.`;
+  return paragraphs(table(['CHECK', 'STATUS', 'WHAT IT EXPECTS, OR WHY IT WAS SKIPPED'], rows), ...findings, summary);
+}
+
+export function doctorCommand(terminal: Terminal): Command {
+  return new Command('doctor')
+    .summary('find out why something does not work')
+    .description(
+      'Check the cluster, the installation and the path that traffic takes, and name the cause and the fix of ' +
+        'what is wrong. Changes nothing. A check that you may not run is skipped.',
+    )
+    .addHelpText('after', examples('eipctl doctor', 'eipctl doctor --cluster-name prod   # before the first deploy'))
+    .action(async (_, command: Command) => {
+      const options = command.optsWithGlobals<GlobalOptions>();
+      const patient = await patientFor(options, terminal);
+      const checks = await withProgress(terminal, `Checking ${patient.settings.clusterName}`, examine(patient));
+      terminal.print(options.output ? json({ checks }) : formatResults(checks));
+      const failed = tally(checks, 'failed');
+      if (failed > 0) throw new Exit('unhealthy', `${count(failed, 'check')} failed.`);
+    });
+}

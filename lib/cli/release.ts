@@ -1,0 +1,122 @@
+import { Command } from 'commander';
+import { type Reading, read } from '../doctor/reading.js';
+import type { Address } from '../model/ec2.js';
+import { isFault } from '../model/faults.js';
+import { InputError } from '../model/input.js';
+import type { UnclaimedAddress } from '../model/plan.js';
+import type { Settings } from '../model/settings.js';
+import { acquireLease, type Lease } from '../pass/lease.js';
+import type { Ports } from '../pass/ports.js';
+import { findAddresses, parseAddressNames } from './address-names.js';
+import { failIfAnyFailed, type Outcome, writeTo } from './batch.js';
+import { Exit, refuseIfAny } from './exit.js';
+import { count, dollars, examples, json, table } from './format.js';
+import type { GlobalOptions } from './options.js';
+import { releaseRefusal } from './releasable.js';
+import { openSession, portsOf } from './session.js';
+import { confirm, type Terminal, withProgress } from './terminal.js';
+
+const leaseWaitMs = 60_000;
+/** How long a failover may have to wait for us. */
+const turnMs = 1_000;
+
+type Row = UnclaimedAddress & Outcome;
+
+interface Job {
+  ports: Ports;
+  settings: Settings;
+  terminal: Terminal;
+  /** By allocation id, what has been tried. */
+  outcomes: Map<string, Outcome>;
+}
+
+function formatRows(rows: Row[]): string {
+  const cells = rows.map(({ publicIp, allocationId, state, claim, monthlyCostUsd, outcome, error }) => {
+    return [publicIp, allocationId, state, claim, dollars(monthlyCostUsd), error ?? outcome];
+  });
+  return table(['ADDRESS', 'ALLOCATION', 'STATE', 'CLAIM', 'A MONTH', 'OUTCOME'], cells);
+}
+
+function refusalsOf(addresses: Address[], reading: Reading): string[] {
+  return addresses.flatMap((address) => releaseRefusal(address, reading) ?? []);
+}
+
+async function releaseOne(address: Address, lease: Lease, { ec2 }: Ports): Promise<void> {
+  await lease.guard();
+  try {
+    await ec2.release(address);
+  } catch (error) {
+    // An earlier try, whose answer was lost, has done it.
+    if (!isFault(error, 'notFound')) throw error;
+  }
+}
+
+/** What was read before the Lease was ours is no ground for a release, so each turn reads again. */
+async function takeTurn(ids: Set<string>, lease: Lease, { ports, settings, terminal, outcomes }: Job): Promise<void> {
+  const reading = await read(ports, settings);
+  const left = reading.snapshot.addresses.filter(({ allocationId: id }) => ids.has(id) && !outcomes.has(id));
+  if (outcomes.size === 0) refuseIfAny(refusalsOf(left, reading));
+  const givesWayFrom = Date.now() + turnMs;
+  for (const address of left) {
+    const error = releaseRefusal(address, reading);
+    const write = (): Promise<void> => releaseOne(address, lease, ports);
+    outcomes.set(address.allocationId, error ? { outcome: 'failed', error } : await writeTo(address, write, terminal));
+    if (Date.now() > givesWayFrom && (await lease.someoneWaits())) return;
+  }
+  // Somebody else has released the rest meanwhile.
+  for (const id of ids) if (!outcomes.has(id)) outcomes.set(id, { outcome: 'unchanged' });
+}
+
+async function releaseAll(ids: Set<string>, job: Job): Promise<void> {
+  const { ports, settings, terminal, outcomes } = job;
+  while (outcomes.size < ids.size) {
+    // Lets the pass that we gave way to take the Lease first.
+    if (outcomes.size > 0) await ports.clock.sleep(turnMs);
+    const terms = { namespace: settings.namespace, insists: true, deadline: Date.now() + leaseWaitMs };
+    const lease = await withProgress(terminal, 'Taking the Lease', acquireLease(ports, terms));
+    if (!lease) throw new Exit('failed', 'The Lease could not be taken.');
+    await takeTurn(ids, lease, job).finally(() => lease.release());
+  }
+}
+
+async function release(
+  names: string[],
+  options: GlobalOptions & { yes?: boolean },
+  terminal: Terminal,
+): Promise<Row[]> {
+  if (names.length === 0) throw new InputError('Give allocation ids or public IPs.');
+  const session = await openSession(options, terminal);
+  const { settings, aws } = session;
+  const ports = await portsOf(session);
+  const reading = await read(ports, settings);
+  const addresses = findAddresses(names, reading.snapshot.addresses, aws.region);
+  refuseIfAny(refusalsOf(addresses, reading));
+  const ids = new Set(addresses.map(({ allocationId }) => allocationId));
+  const rows = reading.plan.unclaimed
+    .filter(({ allocationId }) => ids.has(allocationId))
+    .map((unclaimed): Row => ({ ...unclaimed, outcome: 'planned' }));
+  if (!options.yes) {
+    terminal.tell(
+      `${formatRows(rows)}\n\nAnother AWS customer can get a released address, and then it is gone for good.`,
+    );
+    await confirm(terminal, `Release ${count(rows.length, 'address', 'addresses')} of ${settings.clusterName}?`);
+  }
+  const outcomes = new Map<string, Outcome>();
+  await releaseAll(ids, { ports, settings, terminal, outcomes });
+  return rows.map((row) => ({ ...row, ...outcomes.get(row.allocationId) }));
+}
+
+export function releaseCommand(terminal: Terminal): Command {
+  return new Command('release')
+    .summary('give unused addresses back to AWS')
+    .description('Release addresses of this cluster that no claim uses or names and that are attached to nothing.')
+    .argument('<addresses...>', 'allocation ids or public IPs')
+    .option('-y, --yes', 'do not ask for confirmation')
+    .addHelpText('after', examples('eipctl release 203.0.113.7', 'eipctl release eipalloc-0abc eipalloc-0def --yes'))
+    .action(async (args: string[], _, command: Command) => {
+      const options = command.optsWithGlobals();
+      const addresses = await release(parseAddressNames(args), options, terminal);
+      terminal.print(options.output ? json({ addresses }) : formatRows(addresses));
+      failIfAnyFailed(addresses);
+    });
+}

@@ -1,0 +1,70 @@
+import { Command } from 'commander';
+import { read } from '../doctor/reading.js';
+import { groupBy } from '../model/lists.js';
+import type { ClaimReport } from '../model/report.js';
+import { findingsOf } from '../pass/reporting.js';
+import { Exit } from './exit.js';
+import { count, dollars, examples, json, paragraphs, printable, table } from './format.js';
+import { type AddressStatus, inventory } from './inventory.js';
+import type { GlobalOptions } from './options.js';
+import { openSession, portsOf } from './session.js';
+import type { Terminal } from './terminal.js';
+
+interface Status {
+  cluster: string;
+  claims: Omit<ClaimReport, 'addresses'>[];
+  addresses: AddressStatus[];
+  /** Of the addresses that no claim uses. */
+  unusedMonthlyCostUsd: number;
+}
+
+function formatStatus({ cluster, claims, addresses, unusedMonthlyCostUsd }: Status): string {
+  const byClaim = groupBy(
+    addresses.filter(({ monthlyCostUsd, state }) => monthlyCostUsd === undefined && state !== 'unknown'),
+    ({ claim }) => claim,
+  );
+  const claimRows = claims.map(({ claim, ready, reason, standbys, waiting }) => {
+    const own = byClaim.get(claim) ?? [];
+    const attached = own.filter(({ state }) => state === 'attached');
+    return [claim, ready ? 'True' : 'False', reason, `${attached.length}/${own.length}`, standbys, waiting];
+  });
+  const addressRows = addresses.map((address) => {
+    const { publicIp, allocationId, state, claim, holder, keptFor, networkInterfaceId, privateIp, monthlyCostUsd } =
+      address;
+    const who = holder ? `${holder.kind}/${holder.name}` : keptFor && `(${keptFor})`;
+    const cost = monthlyCostUsd === undefined ? undefined : dollars(monthlyCostUsd);
+    return [publicIp, allocationId, state, claim, who, networkInterfaceId, privateIp, cost];
+  });
+  const problems = claims.filter(({ ready }) => !ready).map(({ claim, message }) => printable(`${claim}: ${message}`));
+  const unused = addresses.filter(({ monthlyCostUsd }) => monthlyCostUsd !== undefined).length;
+  const text = paragraphs(
+    table(['CLAIM', 'READY', 'REASON', 'ATTACHED', 'STANDBYS', 'WAITING'], claimRows),
+    table(['ADDRESS', 'ALLOCATION', 'STATE', 'CLAIM', 'HOLDER', 'INTERFACE', 'PRIVATE IP', 'A MONTH'], addressRows),
+    problems.join('\n'),
+    unused > 0
+      ? `No claim uses ${count(unused, 'address', 'addresses')}: ${dollars(unusedMonthlyCostUsd)} a month. See eipctl release.`
+      : '',
+  );
+  return text || `The cluster ${cluster} has no claims and no addresses.`;
+}
+
+export function statusCommand(terminal: Terminal): Command {
+  return new Command('status')
+    .summary('show every claim and address')
+    .description(
+      'Show every claim, and every address of the cluster where EC2 has it now, with the cost of unused ones.',
+    )
+    .addHelpText('after', examples('eipctl status', `eipctl status -o json | jq -r '.addresses[].publicIp'`))
+    .action(async (_, command: Command) => {
+      const options = command.optsWithGlobals<GlobalOptions>();
+      const session = await openSession(options, terminal);
+      const { snapshot, plan, settings } = await read(await portsOf(session), session.settings);
+      const addresses = inventory(snapshot, plan, settings);
+      const cents = addresses.reduce((sum, { monthlyCostUsd = 0 }) => sum + Math.round(monthlyCostUsd * 100), 0);
+      const claims = findingsOf(plan, snapshot).claims.map(({ addresses: _, ...claim }) => claim);
+      const status: Status = { cluster: settings.clusterName, claims, addresses, unusedMonthlyCostUsd: cents / 100 };
+      terminal.print(options.output ? json(status) : formatStatus(status));
+      for (const warning of snapshot.warnings) terminal.tell(`warning: ${printable(warning)}`);
+      if (snapshot.errors.length > 0) throw new Exit('failed', `This is not all. ${snapshot.errors.join('\n')}`);
+    });
+}

@@ -1,0 +1,64 @@
+import { isFault } from '../model/faults.js';
+import { InputError } from '../model/input.js';
+import { type Check, type Finding, Skip } from './check.js';
+import { authenticationMode, awsAccess, clusterAccess, endpoint, podIdentityAgent } from './cluster.js';
+import { type Facts, factsAbout, type Patient } from './facts.js';
+import { forwarder, forwarderInternet } from './forwarder.js';
+import { crds, rbac } from './installation.js';
+import { autoMode, onlyPublicIp, standby } from './nodes.js';
+import { oldController } from './old-controllers.js';
+import { claims, deployedFunction, lastPass } from './passes.js';
+import { quota } from './quota.js';
+import { snat, subnetRoute } from './traffic.js';
+
+/** In the order in which to mend them: a failure often explains those after it. */
+export const checks: Check[] = [
+  awsAccess,
+  clusterAccess,
+  authenticationMode,
+  endpoint,
+  podIdentityAgent,
+  crds,
+  rbac,
+  deployedFunction,
+  lastPass,
+  forwarder,
+  forwarderInternet,
+  oldController,
+  quota,
+  claims,
+  subnetRoute,
+  snat,
+  onlyPublicIp,
+  standby,
+  autoMode,
+];
+
+export interface CheckResult {
+  check: string;
+  status: 'ok' | 'skipped' | Finding['severity'];
+  expects: string;
+  findings: Finding[];
+  /** Why it was skipped. */
+  skipped?: string;
+}
+
+function statusOf(findings: Finding[]): CheckResult['status'] {
+  if (findings.length === 0) return 'ok';
+  return findings.some(({ severity }) => severity === 'failed') ? 'failed' : 'warning';
+}
+
+async function runCheck({ name: check, expects, run }: Check, facts: Facts): Promise<CheckResult> {
+  try {
+    const findings = await run(facts);
+    return { check, status: statusOf(findings), expects, findings };
+  } catch (error) {
+    if (!(error instanceof Skip || error instanceof InputError || isFault(error))) throw error;
+    return { check, status: 'skipped', expects, findings: [], skipped: error.message };
+  }
+}
+
+export function examine(patient: Patient): Promise<CheckResult[]> {
+  const facts = factsAbout(patient);
+  return Promise.all(checks.map((check) => runCheck(check, facts)));
+}

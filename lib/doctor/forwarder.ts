@@ -1,0 +1,77 @@
+import type { V1Deployment } from '@kubernetes/client-node';
+import { forwarderName } from '../manifests/index.js';
+import { kinds } from '../manifests/objects.js';
+import type { Node, Pod } from '../model/cluster.js';
+import { hasIp, primaryInterface } from '../model/ec2.js';
+import { resources } from '../model/kube.js';
+import { nodeView, podView } from '../model/views.js';
+import { type Check, type Finding, failed, Skip, warning } from './check.js';
+import { externalSnatVariable, readSnat } from './cni.js';
+import type { Facts } from './facts.js';
+import { wayOutOf } from './routes.js';
+
+async function readForwarder({ deployed, cluster }: Facts): Promise<V1Deployment | undefined> {
+  const ref = { resource: kinds.deployment, namespace: deployed().settings.namespace, name: forwarderName };
+  return (await cluster().get(ref)) as V1Deployment | undefined;
+}
+
+export const forwarder: Check = {
+  name: 'forwarder',
+  expects: 'The forwarder is running',
+  async run(facts) {
+    const deployment = await readForwarder(facts);
+    const { namespace } = facts.settings;
+    const effect = "so the cluster's changes wait for the next sweep";
+    if (!deployment) {
+      const fix = 'Run: eipctl manifests --deployment FILE | kubectl apply --server-side -f -';
+      return failed(`The Deployment ${namespace}/${forwarderName} is missing, ${effect}.`, fix);
+    }
+    const [wanted, available] = [deployment.spec?.replicas ?? 1, deployment.status?.availableReplicas ?? 0];
+    const fix = `See why: kubectl -n ${namespace} describe pods ${forwarderName}, and kubectl -n ${namespace} logs deployment/${forwarderName}`;
+    if (available === 0) return failed(`No replica of the forwarder is available, ${effect}.`, fix);
+    return available < wanted ? warning(`${available} of the forwarder's ${wanted} replicas are available.`, fix) : [];
+  },
+};
+
+/** Why a pod cannot reach the internet, if it cannot. */
+async function obstacle(pod: Pod, node: Node, facts: Facts): Promise<string | undefined> {
+  const { ec2 } = await facts.ports();
+  const [instance] = await ec2.instances(node.instanceId ? [node.instanceId] : []);
+  if (!instance) throw new Skip(`The node ${node.name} is no EC2 instance of this account.`);
+  const usesOwnIp = !pod.hostNetwork && (await readSnat(facts))?.translates === false;
+  const source = usesOwnIp ? instance.interfaces.find((each) => hasIp(each, pod.ip ?? '')) : primaryInterface(instance);
+  if (!source?.subnetId) throw new Skip(`The subnet of the pod ${pod.name} is not known.`);
+  const { kind } = wayOutOf(source.subnetId, await facts.routeTables());
+  if (kind === 'none') return `${source.subnetId} has no default route`;
+  if (kind !== 'gateway') return undefined;
+  if (usesOwnIp) return `it has no public IP, and with ${externalSnatVariable} it does not borrow its node's`;
+  const hasPublicIp =
+    node.addresses.some(({ type }) => type === 'ExternalIP') ||
+    (await ec2.addresses()).some(
+      ({ association }) => association?.privateIp === source.primaryIp && association?.networkInterfaceId === source.id,
+    );
+  return hasPublicIp ? undefined : `its node ${node.name} is in a public subnet and has no public IP`;
+}
+
+async function examine(pod: Pod, facts: Facts): Promise<Finding[]> {
+  const node = await facts.cluster().get({ resource: resources.node, name: pod.nodeName ?? '' });
+  const cause = node && (await obstacle(pod, nodeView(node), facts));
+  if (!cause) return [];
+  return failed(
+    `The pod ${pod.name} cannot reach the webhook, which is on the internet: ${cause}.`,
+    'Set forwarder.nodeSelector to nodes behind a NAT gateway, or forwarder.hostNetwork on nodes that have a public IP.',
+  );
+}
+
+export const forwarderInternet: Check = {
+  name: 'forwarder-internet',
+  expects: "The forwarder's pods have a route to the internet",
+  async run(facts) {
+    const matchLabels = (await readForwarder(facts))?.spec?.selector.matchLabels;
+    const query = { namespace: facts.settings.namespace, selector: { matchLabels } };
+    const objects = matchLabels ? await facts.cluster().list(resources.pod, query) : [];
+    const pods = objects.map((object) => podView(object)).filter(({ ip, finished }) => ip && !finished);
+    if (pods.length === 0) throw new Skip('No pod of the forwarder has started.');
+    return (await Promise.all(pods.map((pod) => examine(pod, facts)))).flat();
+  },
+};

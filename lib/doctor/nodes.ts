@@ -1,0 +1,79 @@
+import type { Node } from '../model/cluster.js';
+import { type Check, failed, some, warning } from './check.js';
+import { describeClaim, describeTarget, hasTargets, readNodes, readPlacements } from './placements.js';
+import { wayOutOf } from './routes.js';
+
+export const onlyPublicIp: Check = {
+  name: 'only-public-ip',
+  expects: 'No running node would be left without a public IP by a move',
+  async run(facts) {
+    const { instances } = (await facts.world()).snapshot;
+    const exposed = (await readPlacements(facts)).filter(({ claim, target, on }) => {
+      const read = instances.get(on.instanceId ?? '');
+      // EC2 hands out a new public IP only to an instance that has one interface.
+      const getsNoneBack = read?.known && (read.value?.interfaces.length ?? 0) > 1;
+      const isOnNodeIp = target.object && on.deviceIndex === 0 && target.place?.privateIp === on.primaryIp;
+      return isOnNodeIp && getsNoneBack && claim.spec.onLeaving === 'Move';
+    });
+    if (exposed.length === 0) return [];
+    const tables = await facts.routeTables();
+    const stranded = exposed.filter(({ on }) => wayOutOf(on.subnetId ?? '', tables).kind === 'gateway');
+    if (stranded.length === 0) return [];
+    const isPrivate = (await facts.eks()).resourcesVpcConfig?.endpointPrivateAccess;
+    return warning(
+      `When its address moves away, ${some(stranded.map(describeTarget))} is left with no public IP, since it has ` +
+        `several interfaces. It loses the internet${isPrivate ? '' : " and the cluster's endpoint, and turns not ready"}.`,
+      `${isPrivate ? 'Replace' : 'Turn on private endpoint access. Replace'} a node that has given up its address, ` +
+        'rather than uncordon it. With failover.onLeaving: Keep, a draining node keeps the address to its end.',
+    );
+  },
+};
+
+export const standby: Check = {
+  name: 'standby',
+  expects: 'Every gateway claim has a standby',
+  async run({ world }) {
+    const { plan, claims } = await world();
+    const standbys = new Map(plan.claims.map(({ claim, state }) => [claim.key, state.standbys]));
+    // A startup taint says that every node is meant to hold an address.
+    const gateways = claims.filter(({ spec }) => spec.target.kind === 'nodes' && !spec.marks.startupTaint);
+    return gateways
+      .filter(({ claim, targets }) => targets.length > 0 && standbys.get(claim.key) === 0)
+      .flatMap((claim) =>
+        warning(
+          `${describeClaim(claim)} has no standby, so when a holder fails its address is down until a new node is ready.`,
+          'Run one more node that it selects than it has addresses, in another zone.',
+        ),
+      );
+  },
+};
+
+function isAutoMode(node: Node | undefined): boolean {
+  return node?.labels['eks.amazonaws.com/compute-type'] === 'auto';
+}
+
+export const autoMode: Check = {
+  name: 'auto-mode',
+  expects: 'No target is on an EKS Auto Mode node',
+  async run(facts) {
+    const fix = 'Run the targets on a managed node group or on Karpenter nodes of your own, and select only those.';
+    if (!(await hasTargets(facts))) {
+      const names = (await readNodes(facts)).filter(isAutoMode).map(({ name }) => name);
+      return names.length > 0
+        ? warning(`EKS Auto Mode manages ${some(names)}, where EC2 may refuse an address.`, fix)
+        : [];
+    }
+    const { claims, snapshot } = await facts.world();
+    return claims.flatMap((claim) => {
+      const affected = claim.targets.filter(({ object, instanceId = '' }) => {
+        const read = snapshot.instances.get(instanceId);
+        const nodeName = object?.kind === 'Pod' ? object.nodeName : object?.name;
+        return (read?.known && read.value?.managed) || isAutoMode(snapshot.nodes.get(nodeName ?? ''));
+      });
+      if (affected.length === 0) return [];
+      const targets = some(affected.map((target) => describeTarget({ claim, target })));
+      const cause = `${describeClaim(claim)} selects ${targets}, on EKS Auto Mode, where EC2 may refuse an address.`;
+      return (affected.length === claim.targets.length ? failed : warning)(cause, fix);
+    });
+  },
+};

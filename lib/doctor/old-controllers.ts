@@ -1,0 +1,58 @@
+import type { V1Deployment, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { kinds } from '../manifests/objects.js';
+import { type KubeObject, resources } from '../model/kube.js';
+import type { CompatMode } from '../model/settings.js';
+import { type Check, failed, some, warning } from './check.js';
+
+interface Tool {
+  name: string;
+  image: RegExp;
+  replacedBy?: CompatMode;
+}
+
+/** By the image's own name, since users mirror images under other registries. */
+const tools: Tool[] = [
+  { name: 'k8s-eip-operator', image: /(^|\/)(k8s-)?eip-operator([:@]|$)/, replacedBy: 'materialize' },
+  { name: 'k8s-aws-operator', image: /(^|\/)k8s-aws-operator([:@]|$)/, replacedBy: 'logmein' },
+  { name: 'kubeip', image: /(^|\/)kubeip(-agent)?([:@]|$)/ },
+  { name: 'aws-pod-eip-controller', image: /(^|\/)aws-pod-eip-controller([:@]|$)/ },
+];
+
+/** What a pod runs, or what a Deployment is about to. */
+function activeSpec(object: KubeObject): V1PodSpec | undefined {
+  if (object.kind === resources.pod.kind) {
+    const { spec, status } = object as V1Pod;
+    return status?.phase === 'Succeeded' || status?.phase === 'Failed' ? undefined : spec;
+  }
+  const { spec } = object as V1Deployment;
+  return spec?.replicas === 0 ? undefined : spec?.template.spec;
+}
+
+function runs(object: KubeObject, tool: Tool): boolean {
+  return activeSpec(object)?.containers.some(({ image = '' }) => tool.image.test(image)) ?? false;
+}
+
+export const oldController: Check = {
+  name: 'old-controller',
+  expects: 'No other Elastic IP controller is running',
+  async run({ cluster, settings }) {
+    const keep = (object: KubeObject): boolean => tools.some((tool) => runs(object, tool));
+    const lists = await Promise.all([kinds.deployment, resources.pod].map((kind) => cluster().list(kind, { keep })));
+    return tools.flatMap((tool) => {
+      const running = lists.flat().filter((object) => runs(object, tool));
+      if (running.length === 0) return [];
+      const where = some(running.map(({ kind, metadata }) => `${kind} ${metadata.namespace}/${metadata.name}`));
+      const stop = 'Scale it to zero. Do not uninstall its CRD, which would delete its objects and their addresses.';
+      if (tool.replacedBy && settings.compat.includes(tool.replacedBy) && !settings.dryRun) {
+        return failed(
+          `${tool.name} is running (${where}), and serves the same objects as compat ${tool.replacedBy}.`,
+          stop,
+        );
+      }
+      const fix = tool.replacedBy
+        ? `Before you turn on compat ${tool.replacedBy}: ${stop}`
+        : 'Stop it, or keep their targets apart.';
+      return warning(`${tool.name} is running (${where}), and may move addresses that claims use.`, fix);
+    });
+  },
+};

@@ -1,0 +1,66 @@
+import { FunctionFailure, invoke } from '../aws/invoke.js';
+import { isFault } from '../model/faults.js';
+import { keys, productName } from '../model/keys.js';
+import { resources } from '../model/kube.js';
+import { isReady } from '../model/reasons.js';
+import { type Check, failed, Skip, warning } from './check.js';
+
+/** Three sweeps, as for the alarm. */
+const staleAfterMinutes = 15;
+
+export const deployedFunction: Check = {
+  name: 'function',
+  expects: 'The deployed function can read the cluster and EC2',
+  async run({ deployed, aws }) {
+    const { functionName } = deployed();
+    try {
+      await invoke(functionName, 'plan', aws);
+      return [];
+    } catch (error) {
+      if (isFault(error, 'notFound')) {
+        return failed(
+          `There is no function ${functionName} in ${aws.region}.`,
+          'Check --profile, or deploy the stack again.',
+        );
+      }
+      if (!(error instanceof FunctionFailure)) throw error;
+      const fix =
+        'If it got no answer, deploy with network, in subnets that have NAT. ' +
+        'If it got 401, its role\'s access entry is missing. If it got 403, see the check "rbac".';
+      return failed(error.message, fix);
+    }
+  },
+};
+
+export const lastPass: Check = {
+  name: 'last-pass',
+  expects: `A pass has succeeded in the last ${staleAfterMinutes} minutes`,
+  async run({ deployed, cluster, settings }) {
+    deployed();
+    if (settings.dryRun) throw new Skip('With dryRun, a pass leaves no trace in the cluster.');
+    const lease = await cluster().get({ resource: resources.lease, namespace: settings.namespace, name: productName });
+    const at = lease?.metadata.annotations?.[keys.lastSuccess];
+    const fix = 'Run eipctl resync to see why a pass fails. If it succeeds, check that the schedule rule is enabled.';
+    if (!at) return failed('No pass has succeeded yet.', fix);
+    const minutes = (Date.now() - Date.parse(at)) / 60_000;
+    if (minutes <= staleAfterMinutes) return [];
+    return failed(`The last pass that succeeded was at ${at}, ${Math.floor(minutes)} minutes ago.`, fix);
+  },
+};
+
+export const claims: Check = {
+  name: 'claims',
+  expects: 'Every claim is ready',
+  async run({ world }) {
+    const { plan, snapshot } = await world();
+    const findings = plan.claims.flatMap(({ claim, state: { condition } }) => {
+      if (!condition || isReady(condition.reason)) return [];
+      const { reason, message } = condition;
+      const cause = `${claim.resource.kind} ${claim.namespace}/${claim.object.metadata.name} is ${reason}: ${message}`;
+      if (reason === 'Pending') return warning(cause, 'If this lasts, run: eipctl resync');
+      return failed(cause, `Do as the message says. docs/troubleshooting.md has more on ${reason}.`);
+    });
+    if (findings.length === 0 && !snapshot.claimsComplete) throw new Skip('Some claims could not be read.');
+    return findings;
+  },
+};

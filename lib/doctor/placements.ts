@@ -1,0 +1,70 @@
+import type { Node } from '../model/cluster.js';
+import { type NetworkInterface, primaryInterface } from '../model/ec2.js';
+import { attempt } from '../model/faults.js';
+import { resources } from '../model/kube.js';
+import { groupBy, indexBy } from '../model/lists.js';
+import { nodeView } from '../model/views.js';
+import type { ActiveClaim } from '../plan/claims.js';
+import type { Target } from '../plan/targets.js';
+import { Skip } from './check.js';
+import type { Facts } from './facts.js';
+
+/** A target that holds an address or may get one, and the interface that the address goes on. */
+export interface Placement {
+  claim: ActiveClaim;
+  target: Target;
+  on: NetworkInterface;
+}
+
+export function describeClaim({ claim }: ActiveClaim): string {
+  return `${claim.resource.kind} ${claim.namespace}/${claim.object.metadata.name}`;
+}
+
+export function describeTarget({ claim, target: { holder } }: Pick<Placement, 'claim' | 'target'>): string {
+  return `${holder.kind} ${holder.kind === 'Pod' ? `${claim.claim.namespace}/` : ''}${holder.name}`;
+}
+
+export async function readPlacements({ world }: Facts): Promise<Placement[]> {
+  const { claims, snapshot } = await world();
+  const { instances, interfaces, branchInterfaces } = snapshot;
+  const known = indexBy(
+    [
+      ...[...instances.values()].flatMap((read) => (read.known ? (read.value?.interfaces ?? []) : [])),
+      ...(branchInterfaces.known ? branchInterfaces.value : []),
+      ...interfaces,
+    ],
+    ({ id }) => id,
+  );
+  return claims.flatMap((claim) =>
+    claim.targets.flatMap((target) => {
+      if (target.unread) throw target.unread;
+      const on = known.get(target.place?.networkInterfaceId ?? '');
+      return on && target.health !== 'gone' ? [{ claim, target, on }] : [];
+    }),
+  );
+}
+
+/** False before the first claim, when a check can only say whether the cluster could serve one. */
+export async function hasTargets({ world }: Facts): Promise<boolean> {
+  const read = await attempt(world());
+  if (read.known) return read.value.claims.some(({ targets }) => targets.length > 0);
+  // The CRD is not installed.
+  if (read.fault.kind === 'notFound') return false;
+  throw read.fault;
+}
+
+export async function readNodes({ cluster }: Facts): Promise<Node[]> {
+  const nodes = (await cluster().list(resources.node)).map((object) => nodeView(object));
+  if (nodes.length === 0) throw new Skip('The cluster has no nodes.');
+  return nodes;
+}
+
+/** The subnets of the nodes' primary interfaces. */
+export async function readNodeSubnets(facts: Facts): Promise<string[]> {
+  const { ec2 } = await facts.ports();
+  const zones = [...groupBy(await readNodes(facts), ({ zone }) => zone).values()];
+  const instances = await Promise.all(
+    zones.map((nodes) => ec2.instances(nodes.flatMap((node) => node.instanceId ?? []))),
+  );
+  return [...new Set(instances.flat().flatMap((instance) => primaryInterface(instance)?.subnetId ?? []))];
+}

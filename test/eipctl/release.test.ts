@@ -1,0 +1,152 @@
+import { beforeEach, expect, test } from 'vitest';
+import { useSandbox } from '../sandbox/vitest.js';
+import { eventually } from '../support/eventually.js';
+import { eipctl, eipctlHere, recordDeployment } from './run.js';
+
+const sandbox = await useSandbox();
+const { ec2, kube } = sandbox;
+beforeEach(() => recordDeployment(sandbox));
+
+const release = (...args: string[]) => eipctlHere(sandbox, ['release', ...args]);
+const addOrphan = (options = {}) =>
+  sandbox.addAddress({ 'elasticip.eks/namespace': 'shop', 'elasticip.eks/claim': 'shop/gone' }, options);
+const releases = () => ec2.writes.filter(({ action }) => action === 'ReleaseAddress');
+const leaseHolder = async () => (await kube.find('Lease', 'eip-reconciler'))?.spec.holderIdentity;
+
+test('what a claim retained when it shrank is released, under the Lease, and the rest stays', async () => {
+  await sandbox.applyClaim('spare', { addresses: { allocate: { count: 2 } } });
+  await eipctlHere(sandbox, ['resync', '--local']);
+  const [kept, retained] = (await sandbox.readClaim('spare')).status.addresses;
+  await sandbox.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  await eipctlHere(sandbox, ['resync', '--local']);
+
+  const { code, stdout } = await eipctl(sandbox, ['release', retained.publicIp, '--yes', '-o', 'json']);
+
+  expect(code).toBe(0);
+  expect(JSON.parse(stdout).addresses).toMatchObject([
+    { publicIp: retained.publicIp, state: 'retained', outcome: 'done' },
+  ]);
+  expect(ec2.addresses().map(({ publicIp }) => publicIp)).toEqual([kept.publicIp]);
+  expect(await leaseHolder()).toBeFalsy();
+});
+
+test('nothing is released without a yes', async () => {
+  const { publicIp } = addOrphan();
+  expect(await eipctl(sandbox, ['release', publicIp])).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('--yes'),
+  });
+  expect((await eipctlHere(sandbox, ['release', publicIp], async () => '')).code).toBe(4);
+  expect(releases()).toEqual([]);
+
+  const { code, stderr } = await eipctlHere(sandbox, ['release', publicIp], async () => 'Y');
+  expect(stderr).toMatch(/orphaned +shop\/gone/);
+  expect({ code, left: ec2.addresses() }).toEqual({ code: 0, left: [] });
+});
+
+test('a claim that is restored while the user thinks it over keeps its address', async () => {
+  const restore = () => sandbox.applyClaim('gone', {}, 'shop').then(() => 'yes');
+  const result = await eipctlHere(sandbox, ['release', addOrphan().publicIp], restore);
+  expect(result).toMatchObject({ code: 4, stderr: expect.stringContaining('used by the claim shop/gone') });
+  expect(releases()).toEqual([]);
+});
+
+test('it waits for a pass that holds the Lease, and reads after it', async () => {
+  const { allocationId, publicIp } = addOrphan();
+  const now = () => new Date().toISOString().replace('Z', '000Z');
+  const spec = { holderIdentity: 'a-pass', leaseDurationSeconds: 15, renewTime: now() };
+  await kube.create({
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name: 'eip-reconciler' },
+    spec,
+  });
+
+  const releasing = release(publicIp, '--yes');
+  await eventually(async () => expect((await kube.get('Lease', 'eip-reconciler')).metadata.annotations).toBeDefined());
+  ec2.moveAddress(allocationId, ec2.addInterface());
+  await kube.patch('Lease', 'eip-reconciler', { spec: { holderIdentity: null } });
+
+  expect(await releasing).toMatchObject({ code: 4, stderr: expect.stringContaining('is attached') });
+  expect(releases()).toEqual([]);
+});
+
+async function wantedBy(addresses: (ip: string) => object, namespace: string) {
+  const address = sandbox.addAddress({ pool: 'edge' });
+  await sandbox.applyClaim(
+    'wants',
+    { target: { nodes: { matchLabels: { a: 'b' } } }, addresses: addresses(address.publicIp) },
+    namespace,
+  );
+  return address;
+}
+
+test.each([
+  ['is untagged', () => ec2.addAddress(), /not tagged for this cluster/],
+  ['is of another cluster', () => ec2.addAddress({ tags: { 'elasticip.eks/cluster': 'blue' } }), /cluster blue/],
+  ['is attached', () => addOrphan({ on: ec2.addInterface() }), /is attached to eni-/],
+  ['is named by a claim that no pass has seen', () => wantedBy((ip) => ({ existing: [ip] }), 'eip-system'), /used by/],
+  [
+    'is named by a forbidden claim',
+    () => wantedBy((ip) => ({ existing: [ip] }), 'shop'),
+    /asked for by the claim shop/,
+  ],
+  [
+    "is in a claim's pool",
+    () => wantedBy(() => ({ matchTags: { pool: 'edge' } }), 'eip-system'),
+    /claim eip-system\/wants/,
+  ],
+  [
+    'is of a compat mode that is off',
+    () => sandbox.addAddress({ 'elasticip.eks/claim': 'logmein/shop/sip' }),
+    /compat logmein is off/,
+  ],
+  [
+    'is of an unwatched namespace',
+    () => recordDeployment(sandbox, { watchNamespaces: [] }).then(() => addOrphan()),
+    /not watched/,
+  ],
+])('if one address %s, none is released', async (_, addSecond, message) => {
+  const second = await addSecond();
+  const result = await release(sandbox.addAddress().publicIp, second.allocationId, '--yes');
+  expect(result).toMatchObject({ code: 4, stderr: expect.stringMatching(message) });
+  expect(releases()).toEqual([]);
+});
+
+test("nothing is released while one namespace's claims cannot be read", async () => {
+  await recordDeployment(sandbox, { watchNamespaces: ['shop'] });
+  const { publicIp } = addOrphan();
+  const rbac = 'rbac.authorization.k8s.io';
+  const subjects = [{ kind: 'ServiceAccount', name: 'operator', namespace: 'eip-system' }];
+  const grant = (role: string, name: string, rules: object[]) => [
+    { apiVersion: `${rbac}/v1`, kind: role, metadata: { name }, rules },
+    {
+      apiVersion: `${rbac}/v1`,
+      kind: `${role}Binding`,
+      metadata: { name },
+      subjects,
+      roleRef: { apiGroup: rbac, kind: role, name },
+    },
+  ];
+  await kube.apply([
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'operator' } },
+    ...grant('Role', 'operator', [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }]),
+    ...grant('ClusterRole', 'operator', [{ apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list'] }]),
+  ]);
+  const kubeconfig = await sandbox.kubeconfigFor('operator');
+
+  expect(await release(publicIp, '--yes', '--kubeconfig', kubeconfig)).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('could not be read'),
+  });
+  expect(releases()).toEqual([]);
+  const { code, stdout } = await eipctlHere(sandbox, ['status', '--kubeconfig', kubeconfig]);
+  expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringMatching(/ unknown +shop\/gone/) });
+});
+
+test('a release that EC2 blocks is reported, and holds up no other', async () => {
+  const [locked, free] = [addOrphan({ lock: 'PtrSet' }), addOrphan()];
+  const { code, stdout } = await release(locked.publicIp, free.publicIp, '--yes');
+  expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringContaining('InvalidAddress.PtrSet') });
+  expect(ec2.addresses().map(({ publicIp }) => publicIp)).toEqual([locked.publicIp]);
+});
