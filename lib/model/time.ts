@@ -13,6 +13,11 @@ export function wholeSeconds(ms: number): number {
   return Math.floor(ms / 1000) * 1000;
 }
 
+/** A time as Kubernetes writes one. */
+export function kubeTimestamp(ms: number): string {
+  return timestamp(wholeSeconds(ms)).replace('.000Z', 'Z');
+}
+
 export function isInFuture(at: string, now: number): boolean {
   return !(Date.parse(at) <= now + skewMs);
 }

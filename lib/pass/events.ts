@@ -3,7 +3,7 @@ import { attempt } from '../model/faults.js';
 import { productName } from '../model/keys.js';
 import { describeRef, type KubeObject, resources } from '../model/kube.js';
 import type { PlannedEvent } from '../model/plan.js';
-import { timestamp } from '../model/time.js';
+import { kubeTimestamp } from '../model/time.js';
 import type { Ports } from './ports.js';
 
 const maxMessageLength = 1024;
@@ -11,7 +11,7 @@ const maxMessageLength = 1024;
 function eventObject({ ref, uid, warning, reason, message }: PlannedEvent, identity: string, now: number): KubeObject {
   const { apiVersion, kind } = ref.resource;
   const suffix = createHash('sha256').update(identity).digest('hex').slice(0, 16);
-  const time = timestamp(now).replace(/\.\d+Z$/, 'Z');
+  const time = kubeTimestamp(now);
   return {
     apiVersion: resources.event.apiVersion,
     kind: resources.event.kind,

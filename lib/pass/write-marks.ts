@@ -4,7 +4,7 @@ import { keys } from '../model/keys.js';
 import { type KubeObject, type ObjectRef, type Patch, resources } from '../model/kube.js';
 import type { MarkAction } from '../model/plan.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { timestamp } from '../model/time.js';
+import { kubeTimestamp } from '../model/time.js';
 import type { Source } from '../sources/source.js';
 import { edit } from './edit.js';
 import type { Cluster, Ports } from './ports.js';
@@ -22,7 +22,7 @@ function gatePatch({ uid }: Pod, open: boolean, now: number): Patch {
     type: keys.attached,
     status: open ? 'True' : 'False',
     reason: open ? 'Attached' : 'Detached',
-    lastTransitionTime: timestamp(now).replace(/\.\d+Z$/, 'Z'),
+    lastTransitionTime: kubeTimestamp(now),
   };
   return { subresource: 'status', strategic: true, body: { metadata: { uid }, status: { conditions: [condition] } } };
 }

@@ -1,9 +1,10 @@
 import type { Claim } from '../model/claim.js';
+import { placeKey } from '../model/ec2.js';
 import { sameJson } from '../model/json.js';
 import type { Chain, ClaimPlan } from '../model/plan.js';
 import { isReady, type Problem } from '../model/reasons.js';
 import type { Condition, Memory } from '../model/state.js';
-import { timestamp } from '../model/time.js';
+import { kubeTimestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import { type Finding, findingOf, pending } from './condition.js';
 import type { Context } from './context.js';
@@ -12,6 +13,7 @@ import { conditionEvents, heldBack, recordEvents, waitingEvent } from './events.
 import type { Ledger } from './ledger.js';
 import { withIntent, withoutExpired } from './memory.js';
 import { lostRecords, recordsOf } from './records.js';
+import type { Target } from './targets.js';
 
 /** How a claim's work stands in this step. */
 export interface Progress {
@@ -28,7 +30,7 @@ export interface Progress {
 function conditionOf({ state, object }: Claim, { reason, message }: Finding, now: number): Condition {
   const status = isReady(reason) ? 'True' : 'False';
   const lastTransitionTime =
-    state.condition?.status === status ? state.condition.lastTransitionTime : timestamp(now).replace(/\.\d+Z$/, 'Z');
+    state.condition?.status === status ? state.condition.lastTransitionTime : kubeTimestamp(now);
   return { type: 'Ready', status, reason, message, lastTransitionTime, observedGeneration: object.metadata.generation };
 }
 
@@ -76,6 +78,10 @@ function nextFinding(decision: Decision, progress: Progress, memory: Memory, led
     : finding;
 }
 
+function isStandby({ health, place, unread }: Target, { occupants }: Ledger): boolean {
+  return health === 'healthy' && (place ? !occupants.has(placeKey(place)) : unread !== undefined);
+}
+
 export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger, context: Context): ClaimPlan {
   const { claim, memory: remembered } = decision.view;
   const blocked = heldBack(decision);
@@ -88,12 +94,7 @@ export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger
     addresses: recordsOf(decision, ledger, context),
     memory,
     condition: finding ? conditionOf(claim, finding, context.now) : claim.state.condition,
-    standbys: decision.waiting.filter(
-      ({ health, place, problem, unread }) =>
-        health === 'healthy' &&
-        !problem &&
-        (unread || (place && !ledger.occupants.has(`${place.networkInterfaceId}/${place.privateIp}`))),
-    ).length,
+    standbys: decision.waiting.filter((target) => isStandby(target, ledger)).length,
   };
   const isGoing = claim.deleting && isFinished(decision, ledger);
   return {

@@ -45,7 +45,7 @@ function obstacle(target: Target, view: ActiveClaim, ledger: Ledger): Problem | 
   const refusal = view.refusals.get(subjects.target(target.id));
   if (refusal) return refusal;
   const occupant = target.place && ledger.occupants.get(placeKey(target.place));
-  if (!occupant || view.records.has(occupant.allocationId)) return undefined;
+  if (!occupant || occupant.pending) return undefined;
   return {
     reason: 'TargetOccupied',
     message: `${named(target)} already has the Elastic IP ${occupant.publicIp}, which is never displaced. Detach that, or select another target.`,

@@ -1,0 +1,269 @@
+import { describe, expect, test } from 'vitest';
+import { World } from '../simulation/world.js';
+import {
+  egress,
+  existingIds,
+  expectNoWrite,
+  gateway,
+  idsOf,
+  onEgressNodes,
+  onSipPods,
+  readyNodes,
+  reasonOf,
+  settle,
+  sip,
+} from './support.js';
+
+const allocating = (allocate: object) => ({ target: onEgressNodes, addresses: { allocate } });
+
+async function allocated(allocate: object, nodes = ['a']) {
+  const world = new World();
+  for (const name of nodes) world.addNode(name, egress);
+  world.applyClaim('egress', allocating(allocate));
+  await settle(world);
+  return { world, ids: idsOf(world, 'egress') };
+}
+
+describe('a deleted claim', () => {
+  test('detaches and retains by default, and one of the same name gets the address back', async () => {
+    const { world, ids } = await allocated({ count: 1 });
+    world.deleteClaim('egress');
+    const { unclaimed } = await settle(world);
+    expect([world.hasClaim('egress'), world.holders(), readyNodes(world)]).toEqual([false, [], []]);
+    expect(unclaimed).toMatchObject([{ allocationId: ids[0], state: 'orphaned', monthlyCostUsd: 3.65 }]);
+    world.applyClaim('egress', allocating({ count: 1 }));
+    await world.run();
+    expect([idsOf(world, 'egress'), existingIds(world), world.holders()]).toEqual([ids, ids, ['a']]);
+  });
+
+  test('releases under Release', async () => {
+    const { world } = await allocated({ count: 2, reclaimPolicy: 'Release' });
+    world.deleteClaim('egress');
+    await world.run();
+    expect([world.hasClaim('egress'), existingIds(world)]).toEqual([false, []]);
+  });
+
+  test('never releases an address that it did not allocate', async () => {
+    const { world, address } = await gateway();
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy: 'Release' }));
+    await settle(world);
+    world.deleteClaim('egress');
+    await world.run();
+    expect([existingIds(world), world.holders()]).toEqual([[address.allocationId], []]);
+  });
+
+  test('whose finalizer was pulled leaves its address where it is, and loses its marks', async () => {
+    const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
+    world.forceDeleteClaim('egress');
+    const { unclaimed } = await world.run();
+    expect([world.ec2Writes(), world.holders(), readyNodes(world)]).toEqual([[], ['a'], []]);
+    expect(unclaimed).toMatchObject([{ allocationId: ids[0], state: 'orphaned' }]);
+  });
+
+  test('stays while EC2 blocks the release, and goes once it is set to Retain', async () => {
+    const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
+    world.ec2.faults.refuse({ action: 'ReleaseAddress', code: 'InvalidAddress.PtrSet' });
+    world.deleteClaim('egress');
+    expect((await world.run()).outcome).toBe('completed');
+    expect([reasonOf(world, 'egress'), idsOf(world, 'egress')]).toEqual(['ReleaseBlocked', ids]);
+    world.applyClaim('egress', allocating({ count: 1 }));
+    await world.run();
+    expect([world.hasClaim('egress'), existingIds(world)]).toEqual([false, ids]);
+  });
+
+  test('does not release an address that somebody has attached elsewhere', async () => {
+    const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
+    world.ec2.moveAddress(ids[0] ?? '', { interfaceId: world.ec2.launch().interfaceId });
+    world.deleteClaim('egress');
+    await world.run();
+    expect([world.ec2Writes(), reasonOf(world, 'egress')]).toEqual([[], 'ReleaseBlocked']);
+  });
+});
+
+describe('a claim that changes', () => {
+  test('releases free addresses first when it shrinks', async () => {
+    const { world, ids } = await allocated({ count: 3, reclaimPolicy: 'Release' }, ['a', 'b']);
+    world.label(world.holderOf(ids[0] ?? '') ?? '', { role: null });
+    await settle(world);
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy: 'Release' }));
+    await world.run();
+    expect([world.ec2Writes(), existingIds(world)]).toEqual([['ReleaseAddress', 'ReleaseAddress'], [ids[1]]]);
+  });
+
+  test('retains when it shrinks under Retain, and gets the same addresses when it grows', async () => {
+    const { world, ids } = await allocated({ count: 2 }, ['a', 'b']);
+    world.applyClaim('egress', allocating({ count: 1 }));
+    const { unclaimed } = await settle(world);
+    expect([idsOf(world, 'egress'), readyNodes(world).length, unclaimed.map(({ state }) => state)]).toEqual([
+      [ids[0]],
+      1,
+      ['retained'],
+    ]);
+    world.applyClaim('egress', allocating({ count: 2 }));
+    await world.run();
+    expect([world.ec2Writes(), idsOf(world, 'egress')]).toEqual([['AssociateAddress'], ids]);
+  });
+
+  test('only detaches its allocation when its source changes, and lists it until then', async () => {
+    const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
+    const other = world.addAddress();
+    world.ec2.faults.refuse({ action: 'DisassociateAddress', code: 'InternalError', status: 500 });
+    world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [other.allocationId] } });
+    await world.run();
+    expect(idsOf(world, 'egress')).toEqual([...ids, other.allocationId]);
+    world.ec2.faults.clear();
+    await world.run();
+    expect([idsOf(world, 'egress'), world.holderOf(other), existingIds(world).length]).toEqual([
+      [other.allocationId],
+      'a',
+      2,
+    ]);
+  });
+
+  test('keeps its tags in step, and leaves tags that others wrote', async () => {
+    const { world, ids } = await allocated({ count: 1, tags: { team: 'a', dropped: 'x' } });
+    world.ec2.call('CreateTags', { Resources: ids, Tags: [{ Key: 'audit', Value: 'yes' }] });
+    world.applyClaim('egress', allocating({ count: 1, tags: { team: 'b' } }));
+    await world.run();
+    const tags = Object.entries(world.ec2.addresses()[0]?.tags ?? {}).filter(
+      ([key]) => !key.startsWith('elasticip.eks/'),
+    );
+    expect(Object.fromEntries(tags)).toEqual({ team: 'b', audit: 'yes' });
+    await expectNoWrite(world);
+  });
+
+  test('to perTarget keeps each address where it is', async () => {
+    const { world } = await allocated({ count: 2, reclaimPolicy: 'Release' }, ['a', 'b']);
+    world.applyClaim('egress', allocating({ perTarget: { max: 5 }, reclaimPolicy: 'Release' }));
+    await world.run();
+    expect(world.ec2Writes()).toEqual(['CreateTags', 'CreateTags']);
+    for (const address of world.ec2.addresses())
+      expect(address.tags['elasticip.eks/target']).toBe(world.holderOf(address));
+  });
+
+  test('from perTarget to a smaller count releases nothing', async () => {
+    const { world, ids } = await allocated({ perTarget: { max: 5 }, reclaimPolicy: 'Release' }, ['a', 'b']);
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy: 'Release' }));
+    await world.run();
+    expect([existingIds(world), world.holders().length]).toEqual([ids, 1]);
+  });
+});
+
+describe('perTarget', () => {
+  async function statefulSet(allocate: object) {
+    const world = new World();
+    world.addNode('n');
+    for (const name of ['db-0', 'db-1']) world.addPod(name, { node: 'n', ...sip });
+    world.applyClaim('db', { target: onSipPods, addresses: { allocate } });
+    await settle(world);
+    return world;
+  }
+
+  test('releases a name’s address once the name has been absent for the whole wait', async () => {
+    const world = await statefulSet({ perTarget: { max: 5 }, reclaimPolicy: 'Release' });
+    for (const isBack of [true, false]) {
+      world.deletePod('db-1');
+      await world.run();
+      await world.advance(500_000);
+      if (isBack) world.addPod('db-1', { ...sip });
+      await world.run();
+      expect(existingIds(world)).toHaveLength(2);
+    }
+    await world.advance(101_000);
+    await world.run();
+    expect([existingIds(world).length, world.holders()]).toEqual([1, ['db-0']]);
+  });
+
+  test('counts retained addresses against its maximum, and gives none to another name', async () => {
+    const world = await statefulSet({ perTarget: { max: 2 } });
+    world.deletePod('db-1');
+    await settle(world);
+    await world.advance(3_600_000);
+    world.addPod('db-2', { node: 'n', ...sip });
+    await world.run();
+    expect([world.ec2Writes(), existingIds(world).length, reasonOf(world, 'db')]).toEqual([[], 2, 'NoAddress']);
+  });
+});
+
+describe('an allocation', () => {
+  const allocations = (world: World) => world.ec2.calls.filter(({ action }) => action === 'AllocateAddress');
+
+  function reserving() {
+    const world = new World();
+    world.applyClaim('egress', {});
+    return world;
+  }
+
+  test('comes after the finalizer and the record of its request', async () => {
+    const world = reserving();
+    await world.run();
+    expect(
+      world
+        .writes()
+        .map(({ operation }) => operation)
+        .slice(0, 3),
+    ).toEqual(['patch EipClaim', 'patch EipClaim/status', 'AllocateAddress']);
+  });
+
+  test.each([0, 20_000])('whose answer is lost is found by its tag, with reads that lag %d ms', async (lag) => {
+    const world = reserving();
+    world.ec2.faults.readLagMs = lag;
+    world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+    expect((await world.run()).outcome).toBe('completed');
+    expect([allocations(world).length, idsOf(world, 'egress')]).toEqual([1, existingIds(world)]);
+  });
+
+  test('is repeated under the same id after 30 s, and the unpublished duplicate is released', async () => {
+    const world = reserving();
+    world.ec2.faults.readLagMs = 100_000;
+    world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+    const { done } = world.start();
+    await world.advance(35_000);
+    const [first, second] = allocations(world);
+    expect((second?.time ?? 0) - (first?.time ?? 0)).toBeGreaterThan(29_900);
+    expect(second?.input).toEqual(first?.input);
+    const published = idsOf(world, 'egress');
+    world.ec2.faults.clear();
+    await world.clock.until(done);
+    await world.run();
+    expect(existingIds(world)).toEqual(published);
+  });
+
+  test('that is a claim’s second, from another request, is retained', async () => {
+    const { world, ids } = await allocated({ count: 1 });
+    world.ec2.addAddress({ tags: { ...world.ec2.addresses()[0]?.tags, 'elasticip.eks/request': 'another' } });
+    await expectNoWrite(world);
+    expect(idsOf(world, 'egress')).toEqual(ids);
+  });
+
+  test('that somebody released is replaced, with a warning', async () => {
+    const { world, ids } = await allocated({ count: 1 });
+    world.ec2.removeAddress(ids[0] ?? '');
+    await world.run();
+    expect([idsOf(world, 'egress'), world.holders()]).toEqual([existingIds(world), ['a']]);
+    expect(world.events('egress').filter(({ reason }) => reason === 'AddressLost')).toMatchObject([
+      { type: 'Warning' },
+    ]);
+  });
+
+  test('that was retagged away is not replaced, and its holder stays labelled until it is taken', async () => {
+    const { world, ids } = await allocated({ count: 1 });
+    world.ec2.call('CreateTags', { Resources: ids, Tags: [{ Key: 'elasticip.eks/cluster', Value: 'green' }] });
+    await world.run();
+    expect([world.ec2Writes(), readyNodes(world), reasonOf(world, 'egress')]).toEqual([[], ['a'], 'AddressNotTagged']);
+    world.ec2.moveAddress(ids[0] ?? '', { interfaceId: world.ec2.launch().interfaceId });
+    await world.run();
+    expect([world.ec2Writes(), readyNodes(world)]).toEqual([[], []]);
+  });
+
+  test('over the quota says so, is not tried on each pass, and is tried at once by hand', async () => {
+    const world = reserving();
+    world.ec2.quota = 0;
+    expect((await world.run()).outcome).toBe('completed');
+    expect(reasonOf(world, 'egress')).toBe('QuotaExceeded');
+    await expectNoWrite(world);
+    world.ec2.quota = 5;
+    await world.run({ kind: 'resync' });
+    expect(reasonOf(world, 'egress')).toBe('Reserved');
+  });
+});
