@@ -1,16 +1,22 @@
 /** The `sandbox` command: what EC2, a kubelet and a scheduler would do, which the sandbox lacks. */
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
+import { region } from '../emulator/ec2/model.js';
 import type { Sandbox } from '../sandbox/index.js';
 import { spotWarning } from '../support/events.js';
 import { addressLine } from './reports.js';
 
-type Labels = Record<string, string>;
 type Print = (text: string) => void;
 
-function collectLabel(text: string, labels: Labels = {}): Labels {
+const zones = ['a', 'b', 'c'].map((letter) => region + letter);
+
+function parseLabel(text: string): [string, string] {
   const [, key, value = ''] = /^([^=]+)=(.*)$/.exec(text) ?? [];
-  if (!key) throw new InvalidArgumentError('A label is KEY=VALUE.');
-  return { ...labels, [key]: value };
+  if (!key) throw new Error(`"${text}" is not KEY=VALUE`);
+  return [key, value];
+}
+
+function labelled(words: string[]): { labels?: Record<string, string> } {
+  return words.length > 0 ? { labels: Object.fromEntries(words.map(parseLabel)) } : {};
 }
 
 function addNodeCommands(program: Command, sandbox: Sandbox, print: Print): void {
@@ -18,10 +24,10 @@ function addNodeCommands(program: Command, sandbox: Sandbox, print: Print): void
     .command('add-node')
     .description('launch an instance, and register it as a ready node')
     .argument('<name>')
-    .argument('[labels...]', 'KEY=VALUE', collectLabel)
-    .option('--zone <zone>', 'its availability zone', 'us-east-1a')
+    .argument('[labels...]', 'KEY=VALUE')
+    .addOption(new Option('--zone <zone>').choices(zones).default(zones[0]))
     .action(async (name, labels, { zone }) => {
-      print(`Node ${name} runs on ${(await sandbox.addNode(name, { labels, zone })).instanceId}`);
+      print(`Node ${name} runs on ${(await sandbox.addNode(name, { ...labelled(labels), zone })).instanceId}`);
     });
   program
     .command('kill-node')
@@ -52,11 +58,11 @@ function addPodCommand(program: Command, sandbox: Sandbox, print: Print): void {
     .description('run a ready pod on a node, in place of any pod of that name')
     .argument('<name>')
     .argument('<node>')
-    .argument('[labels...]', 'KEY=VALUE', collectLabel)
+    .argument('[labels...]', 'KEY=VALUE')
     .option('-n, --namespace <name>', 'created if it is missing', sandbox.settings.namespace)
     .action(async (name, node, labels, { namespace }) => {
       await sandbox.readNode(node);
-      const { ip } = await sandbox.recreatePod(name, { node, namespace, ...(labels && { labels }) });
+      const { ip } = await sandbox.recreatePod(name, { node, namespace, ...labelled(labels) });
       print(`Pod ${namespace}/${name} runs on ${node}, with the IP ${ip}`);
     });
 }

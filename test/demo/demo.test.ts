@@ -18,6 +18,8 @@ test('the story runs, the commands that --keep prints work, and Ctrl-C leaves no
   }
 
   await eventually(async () => expect((await shell('kubectl get eipc egress')).stdout).toContain('egress-c'));
+  expect(await shell('kubectl delete pod db-0')).toMatchObject({ code: 0 });
+  await eventually(async () => expect((await shell('sandbox addresses')).stdout).toContain('attached to nothing'));
   const server = (await shell('kubectl config view -o "jsonpath={..server}"')).stdout;
   expect(await demo.stop('SIGINT')).toMatchObject({ code: 0, stderr: '' });
   await eventually(() => expect(existsSync(envFile)).toBe(false));

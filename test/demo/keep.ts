@@ -54,6 +54,7 @@ It has no kubelet and no scheduler, so nodes and pods come from a command (sandb
    sandbox run-pod db-0 worker-a
    sandbox addresses
 
+The forwarder is a local process here, so doctor reports that its pods and the Pod Identity agent are missing.
 Ctrl-C ends it, and leaves nothing behind.`;
 }
 

@@ -28,8 +28,8 @@ function waitUntil<Result>(outcome: string, check: () => Promise<Result>): Promi
 }
 
 async function applyClaim(sandbox: Sandbox, name: string, spec: object): Promise<void> {
-  const { kind, spec: stored } = await sandbox.applyClaim(name, spec);
-  show(stringify({ kind, metadata: { name }, spec: { target: stored.target } }).trimEnd());
+  const { apiVersion, kind, spec: stored } = await sandbox.applyClaim(name, spec);
+  show(stringify({ apiVersion, kind, metadata: { name }, spec: { target: stored.target } }).trimEnd());
 }
 
 /** The claim's address and its holder, if EC2 and the claim's status agree on them. */
