@@ -1,8 +1,9 @@
 import type { Claim, Enrichment, TagScheme } from './claim.js';
-import type { Node, Pod } from './cluster.js';
+import type { Node } from './cluster.js';
 import type { Address, Instance, NetworkInterface } from './ec2.js';
 import type { Fault, Read } from './faults.js';
 import type { Chore } from './plan.js';
+import type { Pods } from './pods.js';
 
 /** The world as one pass read it. */
 export interface Snapshot {
@@ -16,8 +17,8 @@ export interface Snapshot {
   unreadNamespaces?: string[];
   /** By name. */
   nodes: Map<string, Node>;
-  /** By namespace, then name. Only pods that something selects or has marked. */
-  pods: Map<string, Map<string, Pod>>;
+  /** Only pods that something selects or has marked. */
+  pods: Pods;
   /** By claim key: why that claim's pods or interface are unknown. */
   unreadTargets: Map<string, Fault>;
   /** Every Elastic IP of the region, since one that is not ours can occupy a target. */

@@ -3,6 +3,7 @@ import type { Node, Pod } from '../model/cluster.js';
 import { willPass } from '../model/faults.js';
 import { resources } from '../model/kube.js';
 import { groupBy, indexBy } from '../model/lists.js';
+import { allPods, selectedPods } from '../model/pods.js';
 import { isPrivileged } from '../model/rights.js';
 import { matcher } from '../model/selector.js';
 import type { Settings } from '../model/settings.js';
@@ -15,15 +16,9 @@ import { type PodRead, readPods } from './read-pods.js';
 import { viewOfNode } from './views.js';
 
 function podsThatClaimsSelect(claims: Claim[], pods: Snapshot['pods']): Pod[] {
-  const selected = claims.flatMap(({ namespace, spec }) => {
-    if (spec?.target.kind !== 'pods') return [];
-    const { name, selector } = spec.target;
-    const matches = matcher(selector);
-    const named = pods.get(namespace);
-    return (name === undefined ? [...(named?.values() ?? [])] : [named?.get(name) ?? []].flat()).filter(({ labels }) =>
-      matches(labels),
-    );
-  });
+  const selected = claims.flatMap(({ namespace, spec }) =>
+    spec?.target.kind === 'pods' ? selectedPods(pods, namespace, spec.target) : [],
+  );
   return [...new Set(selected)];
 }
 
@@ -40,7 +35,7 @@ function nodesThatMatter(nodes: Node[], claims: Claim[], targets: Pod[]): Node[]
 
 function choresOf(reads: SourceRead[], podRead: PodRead, nodes: Node[], settings: Settings): Snapshot['chores'] {
   if (podRead.faults.length > 0) return [];
-  const pods = [...podRead.pods.values()].flatMap((named) => [...named.values()]);
+  const pods = allPods(podRead.pods);
   return reads
     .filter(({ unread, claims }) => unread.length === 0 && !claims.some(({ key }) => podRead.unread.has(key)))
     .flatMap(({ source, objects }) => source.chores?.({ settings, objects, pods, nodes }) ?? []);

@@ -1,8 +1,8 @@
 import type { Claim } from '../model/claim.js';
-import type { Pod } from '../model/cluster.js';
 import { attempt, type Fault } from '../model/faults.js';
 import { keys } from '../model/keys.js';
 import { resources } from '../model/kube.js';
+import { storePod } from '../model/pods.js';
 import { hasLabel } from '../model/selector.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -18,13 +18,6 @@ export interface PodRead {
   unread: Map<string, Fault>;
   /** Failed lists that belong to no claim. */
   faults: Fault[];
-}
-
-export function storePod(pods: Snapshot['pods'], pod: Pod): void {
-  const named = pods.get(pod.namespace) ?? new Map<string, Pod>();
-  pods.set(pod.namespace, named);
-  // Two lists can catch a name before and after its pod is recreated.
-  if (pod.createdAt >= (named.get(pod.name)?.createdAt ?? 0)) named.set(pod.name, pod);
 }
 
 function wantsOf(claims: Claim[]): PodWant[] {

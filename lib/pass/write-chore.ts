@@ -16,6 +16,7 @@ export async function writeChore(action: ChoreAction, ports: Ports): Promise<boo
       await cluster.patch(action.ref, atVersion(action.patch, action.object));
       break;
     case 'delete':
+      if (action.unlessExists && (await cluster.get(action.unlessExists))) return false;
       await cluster.delete(action.ref, {
         uid: action.object.metadata.uid,
         resourceVersion: action.object.metadata.resourceVersion,

@@ -3,12 +3,12 @@ import { Fault, isFault } from '../model/faults.js';
 import { keys } from '../model/keys.js';
 import { type KubeObject, type ObjectRef, type Patch, resources } from '../model/kube.js';
 import type { MarkAction } from '../model/plan.js';
+import { storePod } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { kubeTimestamp } from '../model/time.js';
 import type { Source } from '../sources/source.js';
 import { edit } from './edit.js';
 import type { Cluster, Ports } from './ports.js';
-import { storePod } from './read-pods.js';
 import { viewOfNode, viewOfPod } from './views.js';
 
 export function refTo(object: Node | Pod): ObjectRef {

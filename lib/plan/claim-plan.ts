@@ -1,7 +1,7 @@
 import type { Claim } from '../model/claim.js';
 import { placeKey } from '../model/ec2.js';
 import { sameJson } from '../model/json.js';
-import type { Chain, ClaimPlan } from '../model/plan.js';
+import type { ClaimPlan } from '../model/plan.js';
 import { isReady, type Problem } from '../model/reasons.js';
 import type { Condition, Memory } from '../model/state.js';
 import { kubeTimestamp } from '../model/time.js';
@@ -12,20 +12,9 @@ import type { Decision } from './decision.js';
 import { conditionEvents, heldBack, recordEvents, waitingEvent } from './events.js';
 import type { Ledger } from './ledger.js';
 import { withIntent, withoutExpired } from './memory.js';
+import type { Progress } from './progress.js';
 import { lostRecords, recordsOf } from './records.js';
 import type { Target } from './targets.js';
-
-/** How a claim's work stands in this step. */
-export interface Progress {
-  /** The chains that run now. */
-  chains: Chain[];
-  /** A later step, or another chain of this one, goes on with the claim. */
-  continues: boolean;
-  /** More EC2 calls are left than this step takes on. */
-  backlog: boolean;
-  /** What stopped a chain in this pass. */
-  setback?: Problem;
-}
 
 function conditionOf({ state, object }: Claim, { reason, message }: Finding, now: number): Condition {
   const status = isReady(reason) ? 'True' : 'False';

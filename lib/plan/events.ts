@@ -28,8 +28,9 @@ export function recordEvents({ view }: Decision, { addresses }: ClaimState, lost
       holder &&
       from !== undefined &&
       (old?.holder?.name !== holder.name || (old.holder.uid ?? holder.uid) !== holder.uid);
+    const origin = from === holder?.name ? `the former ${from}` : from;
     return isNew
-      ? [about(claim, false, 'AddressMoved', `${publicIp} moved from ${from} to ${holder.kind} ${holder.name}.`)]
+      ? [about(claim, false, 'AddressMoved', `${publicIp} moved from ${origin} to ${holder.kind} ${holder.name}.`)]
       : [];
   });
   const current = new Set(addresses.map(({ allocationId }) => allocationId));

@@ -1,10 +1,11 @@
 import { groupBy, indexBy } from '../model/lists.js';
+import { allPods } from '../model/pods.js';
 import { isPrivileged } from '../model/rights.js';
 import type { Move } from '../model/state.js';
 import { wholeSeconds } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
-import { nodeIps } from './places.js';
+import { nodeIp } from './places.js';
 
 type Write = NonNullable<Move['previous']>;
 
@@ -15,8 +16,8 @@ type Write = NonNullable<Move['previous']>;
 export function moveChecker(context: Context): (move: Move, view: ClaimView) => boolean {
   const { snapshot, settings } = context;
   const byAssociation = indexBy(snapshot.addresses, ({ association }) => association?.associationId);
-  const ofNodes = new Set([...snapshot.nodes.values()].flatMap((node) => nodeIps(node, context)));
-  const running = [...snapshot.pods.values()].flatMap((pods) => [...pods.values()]).filter(({ finished }) => !finished);
+  const ofNodes = new Set([...snapshot.nodes.values()].map((node) => nodeIp(node, context)));
+  const running = allPods(snapshot.pods).filter(({ finished }) => !finished);
   const podsByIp = groupBy(running, ({ ip }) => ip);
 
   function isWithinReach({ to, at }: Write, view: ClaimView): boolean {

@@ -1,113 +1,12 @@
 import type { MarkKeys, Node, Pod } from '../model/cluster.js';
-import { dnsTargetKeys, keys } from '../model/keys.js';
+import { keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
 import type { Chain, KeyChanges, MarkAction } from '../model/plan.js';
+import { allPods } from '../model/pods.js';
 import type { Context } from './context.js';
 import { instanceOf, noticeOf } from './health.js';
 import type { Standing, Standings } from './standing.js';
-
-interface Marks {
-  labels: StringMap;
-  annotations: StringMap;
-}
-
-/** Ours by their name, even if somebody has removed the list. */
-const ownKeys: MarkKeys = {
-  labels: [keys.readyLabel],
-  annotations: [keys.publicIp, keys.allocationId, keys.nodeAddress],
-};
-const bookkeeping: ReadonlySet<string> = new Set([keys.marked, keys.marks, keys.notice]);
-const isDnsKey = (key: string): boolean => (dnsTargetKeys as readonly string[]).includes(key);
-
-/** A DNS target that differs from the address that we published beside it has been set by the pod's author since. */
-function isOverridden({ annotations }: Node | Pod, key: string, standing: Standing): boolean {
-  const [value, published] = [annotations[key], annotations[keys.publicIp]];
-  return (
-    isDnsKey(key) &&
-    value !== undefined &&
-    published !== undefined &&
-    value !== published &&
-    value !== standing.publicIp
-  );
-}
-
-function writtenKeys(object: Node | Pod, standing: Standing): MarkKeys {
-  const of = (field: keyof Marks): string[] =>
-    [...new Set([...object.written[field], ...ownKeys[field].filter((key) => key in object[field])])].filter(
-      (key) => !bookkeeping.has(key),
-    );
-  return { labels: of('labels'), annotations: of('annotations').filter((key) => !isOverridden(object, key, standing)) };
-}
-
-function pick(map: StringMap, wanted: string[]): StringMap {
-  return Object.fromEntries(Object.entries(map).filter(([key]) => wanted.includes(key)));
-}
-
-function holderMarks(object: Node | Pod, standing: Standing, written: MarkKeys, { incomplete }: Standings): Marks {
-  const present = {
-    labels: pick(object.labels, written.labels),
-    annotations: pick(object.annotations, written.annotations),
-  };
-  if (standing.doubt === 'keep') return present;
-  const { publicIp } = standing;
-  const dnsKeys =
-    object.kind === 'Pod' && publicIp
-      ? dnsTargetKeys.filter((key) => !(key in object.annotations) || written.annotations.includes(key))
-      : [];
-  const annotations = { ...standing.annotations, ...Object.fromEntries(dnsKeys.map((key) => [key, publicIp ?? ''])) };
-  const standbyLabels = Object.entries(present.labels).filter(([, value]) => incomplete && value !== 'true');
-  const labels = { ...Object.fromEntries(standbyLabels), ...standing.labels };
-  if (standing.doubt !== 'fade') return { labels, annotations };
-  const unchanged = (wanted: StringMap, current: StringMap): StringMap =>
-    pick(
-      wanted,
-      Object.keys(wanted).filter((key) => wanted[key] === current[key]),
-    );
-  return { labels: unchanged(labels, object.labels), annotations: unchanged(annotations, object.annotations) };
-}
-
-function wantedMarks(
-  object: Node | Pod,
-  standing: Standing,
-  written: MarkKeys,
-  standings: Standings,
-  { snapshot }: Context,
-): Marks {
-  const { labels, annotations } = holderMarks(object, standing, written, standings);
-  if (object.kind === 'Node') return { labels, annotations };
-  const node = snapshot.nodes.get(object.nodeName ?? '');
-  for (const { label, annotation } of snapshot.enrichments) {
-    const address = node && object.labels[label] === 'true' ? standings.addressOf(node) : undefined;
-    if (address) annotations[annotation] = address;
-    else delete annotations[annotation];
-  }
-  return { labels, annotations };
-}
-
-function withList(marks: Marks, listed: MarkKeys): Marks {
-  if (listed.labels.length + listed.annotations.length === 0) return marks;
-  const list = JSON.stringify({ labels: listed.labels.toSorted(), annotations: listed.annotations.toSorted() });
-  return {
-    labels: { ...marks.labels, [keys.marked]: 'true' },
-    annotations: { ...marks.annotations, [keys.marks]: list },
-  };
-}
-
-function changes(current: StringMap, wanted: StringMap, written: string[]): KeyChanges {
-  const removed = written
-    .filter((key) => Object.hasOwn(current, key) && !Object.hasOwn(wanted, key))
-    .map((key) => [key, null]);
-  return Object.fromEntries([...removed, ...Object.entries(wanted).filter(([key, value]) => current[key] !== value)]);
-}
-
-function patchTo(object: Node | Pod, wanted: Marks, written: MarkKeys): MarkAction[] {
-  const labels = changes(object.labels, wanted.labels, [...written.labels, keys.marked]);
-  const annotations = changes(object.annotations, wanted.annotations, [...written.annotations, keys.marks]);
-  const values = Object.entries({ ...labels, ...annotations });
-  if (values.length === 0) return [];
-  const adds = values.some(([key, value]) => value !== null && !bookkeeping.has(key));
-  return [{ type: adds ? 'mark' : 'unmark', object, labels, annotations }];
-}
+import { bookkeepingKeys, type Marks, only, wantedMarks, writtenKeys } from './wanted-marks.js';
 
 export interface MarkWork {
   /** What must happen before another holder is marked. It is the start of `all`. */
@@ -115,112 +14,105 @@ export interface MarkWork {
   all: MarkAction[];
 }
 
-function nodeWork(node: Node, standing: Standing, wanted: Marks, written: MarkKeys, final: MarkAction[]): MarkWork {
-  const taint = standing.doubt === undefined && node.taints.find((key) => key === standing.startupTaint);
-  const untaint: MarkAction[] = taint ? [{ type: 'removeTaint', object: node, key: taint }] : [];
-  const ended = written.labels.filter(
-    (key) => wanted.labels[key] !== 'true' && (!(key in wanted.labels) || wanted.labels[key] !== node.labels[key]),
-  );
-  if (ended.length === 0) return { withdrawal: final, all: [...final, ...untaint] };
-  // The labels stay on the list until the CiliumNode has lost them too, so that a pass that is killed leaves a reminder.
-  const staying = {
-    labels: pick(
-      node.labels,
-      written.labels.filter((key) => !ended.includes(key)),
-    ),
-    annotations: pick(node.annotations, Object.keys(wanted.annotations)),
+/** The marks, with the label to find them by and the list of their keys. */
+function listed(marks: Marks, list?: MarkKeys): Marks {
+  const { labels, annotations } = list ?? {
+    labels: Object.keys(marks.labels),
+    annotations: Object.keys(marks.annotations),
   };
-  const withdrawal = patchTo(node, withList(staying, written), written);
+  if (labels.length + annotations.length === 0) return marks;
+  const text = JSON.stringify({ labels: labels.toSorted(), annotations: annotations.toSorted() });
   return {
-    withdrawal,
-    all: [
-      ...withdrawal,
-      { type: 'unmarkCiliumNode', object: node, labels: ended },
-      ...settle(node, wanted, written, withdrawal),
-      ...untaint,
-    ],
+    labels: { ...marks.labels, [keys.marked]: 'true' },
+    annotations: { ...marks.annotations, [keys.marks]: text },
   };
 }
 
-function applied(current: StringMap, changed: KeyChanges): StringMap {
-  return Object.fromEntries(
-    Object.entries({ ...current, ...changed }).filter((pair): pair is [string, string] => pair[1] !== null),
-  );
+function changes(from: StringMap, to: StringMap): KeyChanges {
+  const removed = Object.keys(from).filter((key) => !Object.hasOwn(to, key));
+  return { ...Object.fromEntries(removed.map((key) => [key, null])), ...only(to, (key, value) => from[key] !== value) };
 }
 
-/** The patch that gives the object its wanted marks, once the earlier patch, if there is one, has been made. */
-function settle(object: Node | Pod, wanted: Marks, written: MarkKeys, [earlier]: MarkAction[] = []): MarkAction[] {
-  const current =
-    earlier && 'annotations' in earlier
-      ? {
-          ...object,
-          labels: applied(object.labels, earlier.labels),
-          annotations: applied(object.annotations, earlier.annotations),
-        }
-      : object;
-  return patchTo(
-    current,
-    withList(wanted, { labels: Object.keys(wanted.labels), annotations: Object.keys(wanted.annotations) }),
-    written,
-  );
+function patch(object: Node | Pod, from: Marks, to: Marks): MarkAction[] {
+  const [labels, annotations] = [changes(from.labels, to.labels), changes(from.annotations, to.annotations)];
+  const changed = [...Object.entries(labels), ...Object.entries(annotations)];
+  if (changed.length === 0) return [];
+  const adds = changed.some(([key, value]) => value !== null && !bookkeepingKeys.has(key));
+  return [{ type: adds ? 'mark' : 'unmark', object, labels, annotations }];
+}
+
+function nodeWork(node: Node, standing: Standing, current: Marks, wanted: Marks, written: MarkKeys): MarkWork {
+  const taint = standing.doubt ? undefined : node.taints.find((key) => key === standing.startupTaint);
+  const untaint: MarkAction[] = taint ? [{ type: 'removeTaint', object: node, key: taint }] : [];
+  const stays = (key: string): boolean =>
+    wanted.labels[key] === 'true' || (key in wanted.labels && wanted.labels[key] === node.labels[key]);
+  const ended = written.labels.filter((key) => !stays(key));
+  if (ended.length === 0) {
+    const marking = patch(node, current, listed(wanted));
+    return { withdrawal: marking, all: [...marking, ...untaint] };
+  }
+  // The labels stay on the list until the CiliumNode has lost them too, so that a killed pass leaves a reminder.
+  const staying = {
+    labels: only(current.labels, stays),
+    annotations: only(current.annotations, (key) => key in wanted.annotations),
+  };
+  const between = listed(staying, written);
+  const withdrawal = patch(node, current, between);
+  const cilium: MarkAction = { type: 'unmarkCiliumNode', object: node, labels: ended };
+  return { withdrawal, all: [...withdrawal, cilium, ...patch(node, between, listed(wanted)), ...untaint] };
 }
 
 /** The gate closes before the marks go and opens after they come, so that a ready pod always has them. */
-function podWork(pod: Pod, standing: Standing, final: MarkAction[]): MarkWork {
+function podWork(pod: Pod, standing: Standing, current: Marks, wanted: Marks): MarkWork {
   const open = standing.doubt ? pod.gateOpen : pod.gated && standing.publicIp !== undefined;
   const gate: MarkAction[] = open === pod.gateOpen ? [] : [{ type: 'setGate', object: pod, open }];
-  const all = open ? [...final, ...gate] : [...gate, ...final];
+  const marking = patch(pod, current, listed(wanted));
+  const all = open ? [...marking, ...gate] : [...gate, ...marking];
   return { withdrawal: all, all };
 }
 
 export function markWork(object: Node | Pod, standing: Standing, standings: Standings, context: Context): MarkWork {
   const written = writtenKeys(object, standing);
   const wanted = wantedMarks(object, standing, written, standings, context);
-  const final = settle(object, wanted, written);
-  return object.kind === 'Node' ? nodeWork(object, standing, wanted, written, final) : podWork(object, standing, final);
+  const ours = (field: keyof Marks, tracker: string): StringMap =>
+    only(object[field], (key) => key === tracker || written[field].includes(key) || Object.hasOwn(wanted[field], key));
+  const current = { labels: ours('labels', keys.marked), annotations: ours('annotations', keys.marks) };
+  return object.kind === 'Node'
+    ? nodeWork(object, standing, current, wanted, written)
+    : podWork(object, standing, current, wanted);
 }
 
 export const markKey = ({ uid }: Node | Pod): string => `marks/${uid}`;
 
+/** Whether traffic goes to the wrong place, or nowhere, until it is done. */
 function isUrgent(action: MarkAction): boolean {
   if (action.type === 'setGate') return !action.open;
   if (action.type !== 'mark' && action.type !== 'unmark') return action.type === 'unmarkCiliumNode';
-  return (
-    action.annotations[keys.publicIp] === null ||
-    (action.object.kind === 'Node' && Object.keys(action.labels).length > 0)
-  );
-}
-
-function isUntouched(object: Node | Pod, standing: Standing): boolean {
-  const isBare =
-    object.written.labels.length + object.written.annotations.length === 0 && !(keys.marked in object.labels);
-  const hasOwnKey =
-    ownKeys.labels.some((key) => key in object.labels) || ownKeys.annotations.some((key) => key in object.annotations);
-  return (
-    object.kind === 'Node' && isBare && !hasOwnKey && !standing.publicIp && Object.keys(standing.labels).length === 0
-  );
+  const isOfGateway = action.object.kind === 'Node' && Object.keys(action.labels).length > 0;
+  return isOfGateway || action.annotations[keys.publicIp] === null;
 }
 
 /** Brings the marks of every pod and node that was read into line with its standing. */
 export function markChains(standings: Standings, context: Context): Chain[] {
   const { nodes, pods } = context.snapshot;
-  return [...nodes.values(), ...[...pods.values()].flatMap((named) => [...named.values()])].flatMap((object) => {
+  return [...nodes.values(), ...allPods(pods)].flatMap((object) => {
     const standing = standings.of(object);
-    const actions = isUntouched(object, standing) ? [] : markWork(object, standing, standings, context).all;
+    const actions = markWork(object, standing, standings, context).all;
     if (actions.length === 0) return [];
-    const reason = standing.publicIp ? `it holds ${standing.publicIp}` : 'its marks no longer say what is true';
+    const reason = standing.publicIp ? `it holds ${standing.publicIp}` : 'its marks do not say what is true';
     return [{ key: markKey(object), urgent: actions.some(isUrgent), reason, actions }];
   });
 }
 
 /** A void notice is removed while the read that voids it is at hand: without one, it would count again. */
 export function noticeChains(context: Context): Chain[] {
+  const reason = 'its notice is void';
   return [...context.snapshot.nodes.values()]
     .filter((node) => node.notice && instanceOf(node, context) && !noticeOf(node, context))
-    .map((node) => ({
-      key: `notice/${node.uid}`,
+    .map((object) => ({
+      key: `notice/${object.uid}`,
       urgent: false,
-      reason: 'its notice is void',
-      actions: [{ type: 'removeNotice', object: node }],
+      reason,
+      actions: [{ type: 'removeNotice', object }],
     }));
 }

@@ -24,15 +24,12 @@ function at({ id, instanceId }: NetworkInterface, privateIp: string): Location {
   return { place: { networkInterfaceId: id, privateIp, instanceId } };
 }
 
-export function nodeIps(node: Node, context: Context): string[] {
+/** The node's primary private IP, if EC2 or the Node's status tells it. */
+export function nodeIp(node: Node, context: Context): string | undefined {
   const instance = instanceOf(node, context);
-  const primaryIp = instance && primaryInterface(instance)?.primaryIp;
-  if (primaryIp) return [primaryIp];
   // The cloud provider lists the primary IP first, and the pods' IPs after it.
-  return node.addresses
-    .filter(({ type, address }) => type === 'InternalIP' && !address.includes(':'))
-    .slice(0, 1)
-    .map(({ address }) => address);
+  const listed = node.addresses.find(({ type, address }) => type === 'InternalIP' && !address.includes(':'));
+  return (instance && primaryInterface(instance)?.primaryIp) ?? listed?.address;
 }
 
 function onInstance(node: Node, subject: string, context: Context, locate: (instance: Instance) => Location): Location {

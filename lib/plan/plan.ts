@@ -1,20 +1,19 @@
-import type { Fault } from '../model/faults.js';
 import { describeRef } from '../model/kube.js';
-import type { Chain, Chore, Plan, UnclaimedAddress } from '../model/plan.js';
-import type { Problem } from '../model/reasons.js';
+import type { Chain, Chore, Plan } from '../model/plan.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { claimPlan, frozenPlan, type Progress } from './claim-plan.js';
+import { claimPlan, frozenPlan } from './claim-plan.js';
 import { claimViews } from './claims.js';
-import { pending } from './condition.js';
 import type { Context } from './context.js';
-import { type Decision, decide } from './decision.js';
-import { buildLedger, type Ledger } from './ledger.js';
-import { markChains, markKey, noticeChains } from './marks.js';
+import { decide } from './decision.js';
+import { buildLedger } from './ledger.js';
+import { markChains, noticeChains } from './marks.js';
 import { moveChain } from './moves.js';
-import { type Estate, estatesOf, mayBeSpokenFor } from './ownership.js';
+import { estatesOf } from './ownership.js';
+import { progressOf } from './progress.js';
 import { type Budget, schedule } from './schedule.js';
 import { standingsOf } from './standing.js';
+import { unclaimedAddresses } from './unclaimed.js';
 import { blockedWork, noteWhatIsDue } from './waiting.js';
 
 export interface PlanOptions {
@@ -23,69 +22,8 @@ export interface PlanOptions {
   budget?: Budget;
 }
 
-/** $0.005 an hour, for the 730 hours of an average month. */
-const monthlyCostUsd = 3.65;
-
-function unclaimedAddresses(
-  estates: Estate[],
-  decisions: Decision[],
-  ledger: Ledger,
-  context: Context,
-): UnclaimedAddress[] {
-  const inUse = new Set([
-    ...estates.flatMap(({ view, kept, leaving }) => (view.frozen ? [...kept, ...leaving] : kept)),
-    ...decisions.flatMap(({ leaving }) => leaving.map(({ entry }) => entry)),
-  ]);
-  const liveClaims = new Set(estates.map(({ view }) => view.claim.key));
-  return [...ledger.entries.values()]
-    .filter(
-      (entry) =>
-        entry.rights.cluster === context.settings.clusterName && !inUse.has(entry) && !mayBeSpokenFor(entry, context),
-    )
-    .map(({ allocationId, publicIp, rights: { owner }, association, pool = 'amazon' }) => ({
-      allocationId,
-      publicIp,
-      state: owner === undefined ? 'spare' : liveClaims.has(owner) ? 'retained' : 'orphaned',
-      claim: owner,
-      attachedTo: association?.networkInterfaceId,
-      monthlyCostUsd: pool === 'amazon' ? monthlyCostUsd : 0,
-    }));
-}
-
 function choreKey({ actions }: Chore): string {
   return `chore/${actions.map(({ type, ref }) => `${type} ${describeRef(ref)}`).join()}`;
-}
-
-function setbackOf(fault: Fault | undefined): Problem | undefined {
-  if (!fault) return undefined;
-  if (fault.kind === 'denied')
-    return {
-      reason: 'AccessDenied',
-      message: `${fault.message}. Restore the reconciler's rights: eipctl doctor names what is missing.`,
-    };
-  return pending(`A call failed, and is tried again: ${fault.message}`);
-}
-
-function progressOf(
-  { seats }: Decision,
-  own: Chain[],
-  marking: Map<string, Chain>,
-  chosen: Set<Chain>,
-  budget: Budget | undefined,
-): Progress {
-  const ofHolders = seats.flatMap(({ holder }) => (holder?.object && marking.get(markKey(holder.object))) || []);
-  const isOpen = ({ key }: Chain): boolean => !budget?.failed.has(key);
-  const open = own.filter(isOpen);
-  const stopped = [...own, ...ofHolders].find((chain) => !isOpen(chain));
-  return {
-    chains: open.filter((chain) => chosen.has(chain)),
-    // `Ready` waits for the marks, so that whoever waits for it can rely on them.
-    continues: open.length > 0 || ofHolders.some(isOpen),
-    backlog: budget
-      ? open.some((chain) => !chosen.has(chain) && !chain.urgent) && !open.some(({ urgent }) => urgent)
-      : open.length > 0,
-    setback: setbackOf(stopped && budget?.failed.get(stopped.key)),
-  };
 }
 
 /** What should happen next, as a value. The same arguments give the same plan. */

@@ -1,9 +1,10 @@
 import { placeKey } from '../model/ec2.js';
+import { allPods } from '../model/pods.js';
 import type { AddressRecord } from '../model/state.js';
 import type { Context } from './context.js';
 import type { Entry } from './ledger.js';
 import { type Estate, isRecordedHere } from './ownership.js';
-import { nodeIps } from './places.js';
+import { nodeIp } from './places.js';
 import type { Target } from './targets.js';
 
 /** One of a claim's addresses, and where it stands. */
@@ -24,11 +25,9 @@ export type Seating = (estate: Estate, entry: Entry) => Seat;
 export function seating(context: Context): Seating {
   const nodes = [...context.snapshot.nodes.values()];
   const instanceIds = new Set(nodes.flatMap(({ instanceId }) => instanceId ?? []));
-  const nodePlaces = new Set(nodes.flatMap((node) => nodeIps(node, context).map((ip) => `${node.instanceId}/${ip}`)));
+  const nodePlaces = new Set(nodes.map((node) => `${node.instanceId}/${nodeIp(node, context)}`));
   const { branchInterfaces, pods } = context.snapshot;
-  const podIps = new Set(
-    [...pods.values()].flatMap((named) => [...named.values()].flatMap(({ ip, finished }) => (finished ? [] : [ip]))),
-  );
+  const podIps = new Set(allPods(pods).flatMap(({ ip, finished }) => (finished ? [] : [ip])));
   const branchPlaces = new Set(
     (branchInterfaces.known ? branchInterfaces.value : [])
       .filter(({ type, vpcId }) => type === 'branch' && vpcId === context.snapshot.vpcId)

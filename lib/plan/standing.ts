@@ -1,15 +1,15 @@
 import type { MarkSpec } from '../model/claim.js';
 import type { Node, Pod } from '../model/cluster.js';
-import type { Address, Association } from '../model/ec2.js';
+import type { Address } from '../model/ec2.js';
 import { keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
-import { groupBy } from '../model/lists.js';
+import { groupBy, indexBy } from '../model/lists.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
 import { machineHealth } from './health.js';
 import type { Entry, Ledger } from './ledger.js';
 import { type Estate, mayBeSpokenFor } from './ownership.js';
-import { nodeIps } from './places.js';
+import { nodeIp } from './places.js';
 import type { Target } from './targets.js';
 
 /** What is true of a pod or node, and so which marks it should have. */
@@ -104,46 +104,41 @@ function inLimbo(estates: Estate[], decisions: Decision[], ledger: Ledger, conte
   );
 }
 
+/** Finds the one of these addresses that is attached to a pod or node. */
+function addressFinder(entries: Entry[], context: Context): (object: Node | Pod) => Entry | undefined {
+  const byIp = groupBy(entries, ({ association }) => association?.privateIp);
+  const byInstance = groupBy(entries, ({ association }) => association?.instanceId);
+  return (object) => {
+    if (object.kind === 'Pod') return object.ip && !object.finished ? byIp.get(object.ip)?.[0] : undefined;
+    const ip = nodeIp(object, context);
+    const onInstance = (object.instanceId && byInstance.get(object.instanceId)) || [];
+    return onInstance.find(({ association }) => ip === undefined || association?.privateIp === ip);
+  };
+}
+
 const addressTypes = ['ExternalIP', 'ExternalDNS', 'InternalIP', 'InternalDNS', 'Hostname'];
+
+/** A node's status goes on showing an Elastic IP for a while after it has moved away. */
+function listedAddress({ addresses, instanceId }: Node, byPublicIp: Map<string, Entry>): string | undefined {
+  const current = addresses.filter(
+    ({ address }) => !byPublicIp.has(address) || byPublicIp.get(address)?.association?.instanceId === instanceId,
+  );
+  return addressTypes.flatMap((wanted) => current.find(({ type }) => type === wanted)?.address ?? [])[0];
+}
 
 export function standingsOf(estates: Estate[], decisions: Decision[], ledger: Ledger, context: Context): Standings {
   const standbys = standbyStandings(decisions);
   const holders = holderStandings(decisions, standbys, context);
   const limbo = inLimbo(estates, decisions, ledger, context);
-  const byPrivateIp = (entries: Entry[]): Map<string | undefined, Entry[]> =>
-    groupBy(entries, ({ association }) => association?.privateIp);
-  const limboAt = byPrivateIp(limbo);
-  const claimedAt = byPrivateIp([...limbo, ...decisions.flatMap(({ estate }) => estate.kept)]);
-  const elasticIps = new Map([...ledger.entries.values()].map(({ publicIp, association }) => [publicIp, association]));
-
-  const onNode = (index: typeof limboAt, node: Node): Entry | undefined =>
-    nodeIps(node, context)
-      .flatMap((ip) => index.get(ip) ?? [])
-      .find(({ association }) => association?.instanceId === node.instanceId);
-  const isInLimbo = (object: Node | Pod): boolean => {
-    if (object.kind === 'Node')
-      return limbo.some(
-        ({ association }) =>
-          association &&
-          association.instanceId === object.instanceId &&
-          (nodeIps(object, context)[0] ?? association.privateIp) === association.privateIp,
-      );
-    return object.ip !== undefined && !object.finished && limboAt.has(object.ip);
-  };
+  const limboOn = addressFinder(limbo, context);
+  const claimedOn = addressFinder([...limbo, ...decisions.flatMap(({ estate }) => estate.kept)], context);
+  const byPublicIp = indexBy([...ledger.entries.values()], ({ publicIp }) => publicIp);
   const asStandby = ({ uid }: Node | Pod): Standing => standbys.get(uid) ?? noStanding;
-  const hasLeft = (node: Node, ip: string, association: Association | undefined): boolean =>
-    elasticIps.has(ip) && association?.instanceId !== node.instanceId;
-
   return {
-    of: (object) =>
-      holders.get(object.uid) ?? (isInLimbo(object) ? { ...noStanding, doubt: 'keep' } : asStandby(object)),
+    of: (object) => holders.get(object.uid) ?? (limboOn(object) ? { ...noStanding, doubt: 'keep' } : asStandby(object)),
     asStandby,
-    addressOf(node) {
-      // A node's status shows an Elastic IP for a while after it has moved on.
-      const current = node.addresses.filter(({ address }) => !hasLeft(node, address, elasticIps.get(address)));
-      const listed = addressTypes.flatMap((wanted) => current.find(({ type }) => type === wanted)?.address ?? []);
-      return holders.get(node.uid)?.publicIp ?? onNode(claimedAt, node)?.publicIp ?? listed[0];
-    },
+    addressOf: (node) =>
+      holders.get(node.uid)?.publicIp ?? claimedOn(node)?.publicIp ?? listedAddress(node, byPublicIp),
     incomplete: !context.snapshot.claimsComplete || estates.some(({ view }) => view.frozen),
   };
 }

@@ -2,11 +2,12 @@ import type { Claim, ClaimSpec, TargetSpec } from '../model/claim.js';
 import type { Node, Pod } from '../model/cluster.js';
 import { type Association, placeKey } from '../model/ec2.js';
 import { groupBy, sortBy } from '../model/lists.js';
+import { selectedPods } from '../model/pods.js';
 import { matcher } from '../model/selector.js';
 import type { AddressRecord, Holder } from '../model/state.js';
 import type { Context } from './context.js';
 import { type Health, nodeHealth, podHealth, type Verdict } from './health.js';
-import { type Location, locateInterface, locateNode, locatePod, mayUseHostNetwork, nodeIps } from './places.js';
+import { type Location, locateInterface, locateNode, locatePod, mayUseHostNetwork, nodeIp } from './places.js';
 
 /** Who is served first. A target without a rank receives nothing. */
 export const ranks = { healthy: 0, starting: 1, leaving: 2, unready: 3 } as const;
@@ -40,7 +41,7 @@ function nodeTarget(node: Node, context: Context): Target {
     ...locateNode(node, context),
     zone,
     instanceId,
-    ip: nodeIps(node, context)[0],
+    ip: nodeIp(node, context),
     rank: rankOf(verdict.health),
   };
 }
@@ -61,17 +62,6 @@ function podTarget(pod: Pod, graceSeconds: number, wasReady: boolean, context: C
     ip: pod.hostNetwork && !mayUseHostNetwork(pod, context) ? undefined : pod.ip,
     rank: pod.deleting ? undefined : rank,
   };
-}
-
-function selectedPods(
-  namespace: string,
-  { name, selector }: TargetSpec & { kind: 'pods' },
-  { snapshot }: Context,
-): Pod[] {
-  const pods = snapshot.pods.get(namespace);
-  const candidates = name === undefined ? [...(pods?.values() ?? [])] : [pods?.get(name)];
-  const matches = matcher(selector);
-  return candidates.filter((pod): pod is Pod => pod !== undefined && matches(pod.labels));
 }
 
 function interfaceTargets({ id, privateIp = '' }: TargetSpec & { kind: 'interface' }, { snapshot }: Context): Target[] {
@@ -98,7 +88,7 @@ export function targetsOf(claim: Claim, { target, podUnreadySeconds }: ClaimSpec
   const seenReady = new Set(
     claim.state.addresses.flatMap(({ holder, holderWasReady }) => (holderWasReady ? [holder?.uid] : [])),
   );
-  return byName(selectedPods(claim.namespace, target, context)).map((pod) =>
+  return byName(selectedPods(context.snapshot.pods, claim.namespace, target)).map((pod) =>
     podTarget(pod, podUnreadySeconds, seenReady.has(pod.uid), context),
   );
 }
