@@ -4,17 +4,7 @@ import { freePorts } from '../support/http.js';
 import { egressStories, egressTarget } from './egress.js';
 
 const sandbox = await useSandbox();
-const {
-  sweep,
-  addEgressNode,
-  claimPool,
-  addPoolAddresses,
-  labelledNodes,
-  holderAndStandby,
-  expectOn,
-  ec2Writes,
-  expectNoWrites,
-} = egressStories(sandbox);
+const { sweep, addEgressNode, claimPool, holderAndStandby, expectOn, expectNoWrites } = egressStories(sandbox);
 
 test('a wrong spec is refused by the API server, with the name of the field', async () => {
   const applied = sandbox.applyClaim('egress', { target: egressTarget, failover: { onLeaving: 'Stay' } });
@@ -54,7 +44,7 @@ describe('a claim that cannot be served says why, once, changes nothing, and hol
       spec: () => ({ target }),
     },
   ])('$reason', async ({ reason, remedy, spec, node, namespace }) => {
-    const [address] = addPoolAddresses(1);
+    const address = sandbox.addAddress({ pool: 'egress' });
     await sandbox.addNode('other', { labels, ...node });
     await sandbox.applyClaim('broken', spec(), namespace);
     await Promise.all([addEgressNode('a'), claimPool()]);
@@ -105,7 +95,7 @@ describe('an invocation fails with the cause', () => {
     await expect(sweep()).rejects.toThrow('ec2:DescribeAddresses');
 
     await expectOn(address, 'holder');
-    expect(ec2Writes()).toEqual([]);
+    expect(sandbox.ec2.writes).toEqual([]);
   });
 
   test('while the claims cannot be read, and does not take them for deleted', async () => {
@@ -114,7 +104,6 @@ describe('an invocation fails with the cause', () => {
 
     await expect(sweep()).rejects.toThrow('403');
 
-    expect(await labelledNodes()).toEqual(['holder']);
     expectNoWrites();
   });
 

@@ -126,10 +126,11 @@ describe('failing over', () => {
 
   test('when an egress node rolls and no event arrives, by the next sweep', async () => {
     const [address] = addPoolAddresses(1);
-    const old = await addEgressNode('old');
+    await addEgressNode('old');
     await claimPool();
     await sweep();
-    sandbox.ec2.forget(old.instanceId);
+    sandbox.terminate('old');
+    await sandbox.deleteNode('old');
     await addEgressNode('new');
 
     await sweep();
