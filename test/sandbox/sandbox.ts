@@ -39,6 +39,7 @@ export class Sandbox extends Stories {
   readonly install: LambdaFunction;
   private readonly audit: Audit;
   private readonly leftovers: (() => Promise<unknown>)[] = [];
+  private onWrite?: () => void;
 
   constructor(private readonly parts: Parts) {
     const { settings, controlPlane, aws } = parts;
@@ -133,19 +134,22 @@ export class Sandbox extends Stories {
   }
 
   /**
-   * Kills the functions once their nth write to EC2 or the cluster has taken effect, before they hear of it.
+   * Kills the functions once their nth write from now, to EC2 or the cluster, has taken effect, before they hear of it.
    * Writes to the Lease do not count.
    */
   async killAfterWrite(nth: number): Promise<{ writes: number; killed: boolean }> {
     const progress = { writes: 0, killed: false };
-    const count = () => {
+    const isIntercepting = this.onWrite !== undefined;
+    this.onWrite = () => {
       if (++progress.writes !== nth) return;
       progress.killed = true;
       for (const each of this.functions) each.kill();
     };
-    this.ec2.faults.after = (call) => isWrite(call) && call.caller === 'reconciler' && count();
+    if (isIntercepting) return progress;
+    this.ec2.faults.after = (call) => isWrite(call) && call.caller === 'reconciler' && this.onWrite?.();
     await this.interceptKubernetes({
-      after: ({ method, path }) => method !== 'GET' && !path.startsWith('/apis/coordination.k8s.io/') && count(),
+      after: ({ method, path }) =>
+        method !== 'GET' && !path.startsWith('/apis/coordination.k8s.io/') && this.onWrite?.(),
     });
     return progress;
   }
@@ -156,6 +160,7 @@ export class Sandbox extends Stories {
     await this.startApiServer();
     await this.clearCluster();
     Object.assign(this.accessEntries, { forwarder: undefined }, defaultAccessEntries());
+    this.onWrite = undefined;
     this.aws.reset();
     this.audit.clear();
   }
