@@ -26,7 +26,11 @@ function tally(results: CheckResult[], status: CheckResult['status']): number {
 }
 
 function formatResults(results: CheckResult[]): string {
-  const rows = results.map(({ check, status, expects, skipped }) => [check, status, skipped ?? expects]);
+  const rows = results.map(({ check, status, expects, skipped }) => [
+    check,
+    status,
+    status === 'ok' ? expects : (skipped ?? 'See below'),
+  ]);
   const findings = results.flatMap(({ check, findings }) =>
     findings.map(({ severity, cause, fix }) => printable(`${check}: ${severity}\n  Cause: ${cause}\n  Fix:   ${fix}`)),
   );
@@ -34,7 +38,7 @@ function formatResults(results: CheckResult[]): string {
     tally(results, status),
   );
   const summary = `${ok} ok, ${count(warnings ?? 0, 'warning')}, ${failed} failed, ${skipped} skipped.`;
-  return paragraphs(table(['CHECK', 'STATUS', 'WHAT IT EXPECTS, OR WHY IT WAS SKIPPED'], rows), ...findings, summary);
+  return paragraphs(table(['CHECK', 'STATUS', 'DETAIL'], rows), ...findings, summary);
 }
 
 export function doctorCommand(terminal: Terminal): Command {

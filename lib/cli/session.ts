@@ -39,7 +39,7 @@ export async function awsOptions({ profile, region }: GlobalOptions, deployment?
     return { profile, region: await new EKSClient({ profile, region: given }).config.region() };
   } catch (error) {
     const where = profile === undefined ? '' : ` for the profile "${profile}"`;
-    throw new InputError(`No usable AWS region${where}: ${(error as Error).message}. Give --region.`);
+    throw new InputError(`No usable AWS region${where}. Give --region. (${(error as Error).message})`);
   }
 }
 

@@ -19,8 +19,9 @@ export const subnetRoute: Check = {
   async run(facts) {
     if (!(await hasTargets(facts))) return anyPublicSubnet(facts);
     const [placements, tables] = [await readPlacements(facts), await facts.routeTables()];
+    const { vpcId } = await facts.ports();
     const bySubnet = groupBy(
-      placements.filter(({ on }) => on.vpcId === tables[0]?.VpcId),
+      placements.filter(({ on }) => on.vpcId === vpcId),
       ({ on }) => on.subnetId ?? '',
     );
     return [...bySubnet].flatMap(([subnetId, here]) => {

@@ -71,6 +71,23 @@ test('it waits for a pass that holds the Lease, and reads after it', async () =>
   expect(releases()).toEqual([]);
 });
 
+test('a slow list gives way to a waiting pass, and reads again before it goes on', async () => {
+  const orphans = [addOrphan(), addOrphan()];
+  ec2.faults.latencyMs = 1_100;
+  ec2.faults.after = ({ action }) => {
+    const [other] = ec2.addresses();
+    if (action === 'ReleaseAddress' && other) ec2.moveAddress(other.allocationId, ec2.addInterface());
+  };
+
+  const releasing = release(...orphans.map(({ publicIp }) => publicIp), '--yes');
+  await eventually(async () => expect(await leaseHolder()).toBeTruthy());
+  const waiter = JSON.stringify({ id: 'a-pass', at: new Date().toISOString(), insists: false });
+  await kube.patch('Lease', 'eip-reconciler', { metadata: { annotations: { 'elasticip.eks/waiter': waiter } } });
+
+  expect(await releasing).toMatchObject({ code: 1, stdout: expect.stringContaining('is attached to') });
+  expect(releases()).toHaveLength(1);
+});
+
 async function wantedBy(addresses: (ip: string) => object, namespace: string) {
   const address = sandbox.addAddress({ pool: 'edge' });
   await sandbox.applyClaim(

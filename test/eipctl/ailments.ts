@@ -1,0 +1,270 @@
+/** What can be wrong with a sound installation, and what each check must then say. */
+import type { Sandbox } from '../sandbox/index.js';
+import { awsNode, forwarder, forwarderLabels, setAvailable, workload } from './installation.js';
+import { describeAnotherCluster, egressNode, recordDeployment } from './run.js';
+
+export type Ailment = [
+  check: string,
+  when: string,
+  status: string,
+  says: RegExp | undefined,
+  cause: (sandbox: Sandbox) => unknown,
+];
+
+function inSubnet({ ec2 }: Sandbox, route: 'nat' | 'none' | 'main') {
+  return { subnetId: ec2.addSubnet({ route }).subnetId };
+}
+
+function closeEndpoint({ aws }: Sandbox, change: object) {
+  Object.assign(aws.eks.cluster.resourcesVpcConfig ?? {}, change);
+}
+
+const undeploy = ({ kube }: Sandbox) => kube.delete('ConfigMap', 'eip-reconciler');
+const removeAgent = ({ kube }: Sandbox) => kube.delete('DaemonSet', 'eks-pod-identity-agent', 'kube-system');
+const addInterface = (sandbox: Sandbox) =>
+  sandbox.ec2.addInterface({ instanceId: sandbox.node('gateway-a').instanceId });
+const oldOperator = (replicas: number) =>
+  workload('Deployment', 'old', { image: 'mirror.invalid/goto/k8s-aws-operator:v1' }, { replicas });
+
+const ofCluster: Ailment[] = [
+  [
+    'aws-access',
+    'the account has no such cluster',
+    'failed',
+    /No cluster found.*--profile/,
+    ({ aws }) => Object.assign(aws.eks.cluster, { name: 'other' }),
+  ],
+  [
+    'aws-access',
+    'the user may not ask',
+    'skipped',
+    /AccessDenied/,
+    ({ aws }) => Object.assign(aws.refusals, { 'eks:DescribeCluster': 'AccessDeniedException' }),
+  ],
+  [
+    'cluster-access',
+    'the context is another cluster',
+    'failed',
+    /is not the EKS cluster sandbox.*update-kubeconfig/,
+    describeAnotherCluster,
+  ],
+  [
+    'authentication-mode',
+    'it is CONFIG_MAP',
+    'failed',
+    /CONFIG_MAP.*update-cluster-config/,
+    ({ aws }) => Object.assign(aws.eks.cluster, { accessConfig: { authenticationMode: 'CONFIG_MAP' } }),
+  ],
+  [
+    'endpoint',
+    'it is private, before a deploy',
+    'warning',
+    /private.*network/,
+    (sandbox) => undeploy(sandbox).then(() => closeEndpoint(sandbox, { endpointPublicAccess: false })),
+  ],
+  [
+    'endpoint',
+    'it admits one range, before a deploy',
+    'warning',
+    /admits only 192.0.2.0\/24/,
+    (sandbox) => undeploy(sandbox).then(() => closeEndpoint(sandbox, { publicAccessCidrs: ['192.0.2.0/24'] })),
+  ],
+  ['pod-identity-agent', 'it is missing', 'failed', /create-addon/, removeAgent],
+  [
+    'pod-identity-agent',
+    'IRSA needs none',
+    'skipped',
+    /IRSA/,
+    (sandbox) => removeAgent(sandbox).then(() => recordDeployment(sandbox, {}, { forwarderIdentity: 'IRSA' })),
+  ],
+  ['quota', 'all of it is used', 'warning', /2 of the 2 Elastic IPs/, ({ ec2 }) => Object.assign(ec2, { quota: 2 })],
+  [
+    'quota',
+    "the rest are from the user's own pool",
+    'ok',
+    undefined,
+    ({ ec2 }) => [1, 2, 3].map(() => ec2.addAddress({ pool: ec2.addPool().poolId })),
+  ],
+];
+
+const ofInstallation: Ailment[] = [
+  [
+    'crds',
+    'that of a compat mode is missing',
+    'failed',
+    /eips.materialize.cloud is missing/,
+    (sandbox) => recordDeployment(sandbox, { compat: ['materialize'] }),
+  ],
+  [
+    'rbac',
+    'a binding is gone',
+    'failed',
+    /may not create leases in eip-system/,
+    ({ kube }) => kube.delete('RoleBinding', 'eip-reconciler'),
+  ],
+  [
+    'function',
+    'it has no access entry',
+    'failed',
+    /401.*access entry/,
+    (sandbox) => Object.assign(sandbox.accessEntries, { reconciler: undefined }),
+  ],
+  [
+    'function',
+    'it does not exist',
+    'failed',
+    /no function gone in us-east-1/,
+    (sandbox) => recordDeployment(sandbox, {}, { functionName: 'gone' }),
+  ],
+  [
+    'last-pass',
+    'none has run',
+    'failed',
+    /No pass has succeeded yet/,
+    ({ kube }) => kube.delete('Lease', 'eip-reconciler'),
+  ],
+  [
+    'last-pass',
+    'it was long ago',
+    'failed',
+    /20 minutes ago/,
+    ({ kube }) =>
+      kube.patch('Lease', 'eip-reconciler', {
+        metadata: { annotations: { 'elasticip.eks/last-success': new Date(Date.now() - 20 * 60_000).toISOString() } },
+      }),
+  ],
+  ['forwarder', 'it is missing', 'failed', /is missing/, ({ kube }) => kube.delete('Deployment', forwarder)],
+  ['forwarder', 'it is down', 'failed', /No replica/, (sandbox) => setAvailable(sandbox, 0)],
+  ['forwarder', 'one replica is down', 'warning', /1 of the forwarder's 2/, (sandbox) => setAvailable(sandbox, 1)],
+  [
+    'forwarder-internet',
+    'its subnet is isolated',
+    'failed',
+    /has no default route/,
+    (sandbox) =>
+      sandbox
+        .addNode('alone', inSubnet(sandbox, 'none'))
+        .then(() => sandbox.recreatePod('forwarder-1', { node: 'alone' })),
+  ],
+  [
+    'forwarder-internet',
+    'it is in a public subnet without SNAT',
+    'failed',
+    /EXTERNALSNAT.*hostNetwork/,
+    (sandbox) => sandbox.addPod('forwarder-2', { node: 'gateway-b', labels: forwarderLabels }),
+  ],
+  [
+    'forwarder-internet',
+    "it uses its node's public IP",
+    'ok',
+    undefined,
+    (sandbox) => sandbox.recreatePod('forwarder-1', { node: 'gateway-b', network: 'host' }),
+  ],
+  [
+    'old-controller',
+    'it runs beside its compat mode',
+    'failed',
+    /Deployment kube-system\/old.*Scale it to zero/,
+    (sandbox) => sandbox.kube.apply(oldOperator(1)).then(() => recordDeployment(sandbox, { compat: ['logmein'] })),
+  ],
+  ['old-controller', 'it runs', 'warning', /k8s-aws-operator is running/, ({ kube }) => kube.apply(oldOperator(1))],
+  ['old-controller', 'it is scaled to zero', 'ok', undefined, ({ kube }) => kube.apply(oldOperator(0))],
+];
+
+const ofTraffic: Ailment[] = [
+  [
+    'claims',
+    'a pod is gone',
+    'failed',
+    /EipClaim eip-system\/lost is NoTarget/,
+    (sandbox) =>
+      sandbox.applyClaim('lost', { target: { pod: 'gone' }, addresses: { existing: [sandbox.addAddress().publicIp] } }),
+  ],
+  [
+    'subnet-route',
+    'a standby is behind NAT',
+    'failed',
+    /NAT gateway nat-\w+, so Node gateway-c/,
+    (sandbox) => sandbox.addNode('gateway-c', { ...egressNode, ...inSubnet(sandbox, 'nat') }),
+  ],
+  [
+    'subnet-route',
+    'a pod is behind NAT',
+    'failed',
+    /NAT gateway nat-\w+, so Pod eip-system\/sip/,
+    (sandbox) => sandbox.recreatePod('sip', { node: 'inner' }),
+  ],
+  [
+    'subnet-route',
+    "the VPC's main table leads nowhere",
+    'failed',
+    /no default route/,
+    (sandbox) => sandbox.addNode('gateway-c', { ...egressNode, ...inSubnet(sandbox, 'main') }),
+  ],
+  [
+    'snat',
+    'the CNI has its defaults',
+    'failed',
+    /does SNAT.*Pod eip-system\/sip.*EXTERNALSNAT=true/,
+    ({ kube }) => kube.apply(awsNode()),
+  ],
+  [
+    'snat',
+    'it spares some ranges',
+    'warning',
+    /except to 192.0.2.0\/24/,
+    ({ kube }) => kube.apply(awsNode({ AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS: '192.0.2.0/24' })),
+  ],
+  [
+    'snat',
+    'the pod has a branch interface',
+    'ok',
+    undefined,
+    (sandbox) => sandbox.kube.apply(awsNode()).then(() => sandbox.recreatePod('sip', { network: 'branch' })),
+  ],
+  [
+    'snat',
+    'the CNI is another',
+    'skipped',
+    /aws-node/,
+    ({ kube }) => kube.delete('DaemonSet', 'aws-node', 'kube-system'),
+  ],
+  [
+    'only-public-ip',
+    'a gateway has two interfaces',
+    'warning',
+    /Node gateway-a is left with no public IP/,
+    addInterface,
+  ],
+  [
+    'only-public-ip',
+    'the endpoint is only public too',
+    'warning',
+    /turns not ready.*private endpoint/,
+    (sandbox) => [addInterface(sandbox), closeEndpoint(sandbox, { endpointPrivateAccess: false })],
+  ],
+  [
+    'standby',
+    'the other node is cordoned',
+    'warning',
+    /eip-system\/egress has no standby/,
+    (sandbox) => sandbox.cordon('gateway-b'),
+  ],
+  [
+    'auto-mode',
+    'a standby is one',
+    'warning',
+    /selects Node auto/,
+    (sandbox) => sandbox.addNode('auto', { ...egressNode, autoMode: true }),
+  ],
+  [
+    'auto-mode',
+    'the only target is on one',
+    'failed',
+    /Pod eip-system\/sip/,
+    (sandbox) => sandbox.addNode('auto', { autoMode: true }).then(() => sandbox.recreatePod('sip', { node: 'auto' })),
+  ],
+  ['auto-mode', 'nothing selects the node', 'ok', undefined, (sandbox) => sandbox.addNode('auto', { autoMode: true })],
+];
+
+export const ailments = [...ofCluster, ...ofInstallation, ...ofTraffic];

@@ -1,0 +1,114 @@
+import { describe, expect, test } from 'vitest';
+import { type CheckResult, checks } from '../../lib/doctor/doctor.js';
+import { isKubeWrite } from '../sandbox/audit.js';
+import { useSandbox } from '../sandbox/vitest.js';
+import { eventually } from '../support/eventually.js';
+import { ailments } from './ailments.js';
+import { awsNode, installSoundly, workload } from './installation.js';
+import { eipctl, eipctlHere } from './run.js';
+
+const sandbox = await useSandbox({ manifests: false });
+
+function byName(json: string) {
+  const results: CheckResult[] = JSON.parse(json).checks;
+  return Object.fromEntries(results.map((result) => [result.check, result]));
+}
+
+function named(results: Record<string, CheckResult>, status: string) {
+  return Object.keys(results).filter((name) => results[name]?.status === status);
+}
+
+async function doctor() {
+  return byName((await eipctlHere(sandbox, ['doctor', '--cluster-name', 'sandbox', '-o', 'json'])).stdout);
+}
+
+describe('before anything is installed', () => {
+  test('it warns of what would stand in the way, and skips what needs a deploy', async () => {
+    await sandbox.addNode('auto', { autoMode: true, subnetId: sandbox.ec2.addSubnet({ route: 'nat' }).subnetId });
+    const results = await doctor();
+    expect(named(results, 'warning')).toEqual(['pod-identity-agent', 'subnet-route', 'auto-mode']);
+    expect(named(results, 'failed')).toEqual([]);
+    expect(named(results, 'skipped')).toEqual(expect.arrayContaining(['crds', 'rbac', 'function', 'forwarder']));
+  });
+
+  test('a cluster that is fit has no warning', async () => {
+    await sandbox.addNode('public');
+    await sandbox.kube.apply(workload('DaemonSet', 'eks-pod-identity-agent'));
+    const results = await doctor();
+    expect([...named(results, 'warning'), ...named(results, 'failed')]).toEqual([]);
+    expect(named(results, 'ok')).toEqual(expect.arrayContaining(['endpoint', 'subnet-route', 'auto-mode']));
+  });
+
+  test('without a kubeconfig it still checks what AWS knows', async () => {
+    const args = ['doctor', '--cluster-name', 'sandbox', '-o', 'json'];
+    const { code, stdout } = await eipctl(sandbox, args, { KUBECONFIG: '/dev/null' });
+    expect(code).toBe(3);
+    expect(named(byName(stdout), 'failed')).toEqual(['cluster-access']);
+    expect(named(byName(stdout), 'ok')).toEqual(['aws-access', 'authentication-mode', 'endpoint', 'quota']);
+  });
+});
+
+describe('once it is deployed', () => {
+  test('a sound installation passes every check, and nothing is written', async () => {
+    await installSoundly(sandbox);
+    const versions = async () =>
+      (
+        await Promise.all(
+          ['Lease', 'EipClaim', 'Node', 'Pod', 'Event'].map((kind) => sandbox.kube.list(kind, 'eip-system')),
+        )
+      ).flat();
+    const before = await versions();
+    sandbox.clearCalls();
+
+    const { code, stdout } = await eipctl(sandbox, ['doctor']);
+
+    expect(stdout).toContain(`${checks.length} ok, 0 warnings, 0 failed, 0 skipped.`);
+    expect(code).toBe(0);
+    expect([...sandbox.ec2.writes, ...sandbox.kubeRequests().filter(isKubeWrite)]).toEqual([]);
+    expect(await versions()).toEqual(before);
+  });
+
+  test('a failed check is shown with its cause and fix, and sets the exit code', async () => {
+    await installSoundly(sandbox);
+    await sandbox.kube.apply(awsNode());
+    const { code, stdout } = await eipctl(sandbox, ['doctor']);
+    expect(stdout).toMatch(/^snat: failed\n {2}Cause: The VPC CNI does SNAT.*\n {2}Fix: {3}On the DaemonSet/m);
+    expect(code).toBe(3);
+  });
+
+  test('a user with few rights sees checks skipped, and none failed', async () => {
+    await installSoundly(sandbox);
+    sandbox.aws.refusals = {
+      'lambda:InvokeFunction': 'AccessDeniedException',
+      'servicequotas:GetServiceQuota': 'AccessDeniedException',
+    };
+    const KUBECONFIG = await sandbox.kubeconfigFor('eip-reconciler-forwarder');
+    const { code, stdout } = await eipctl(sandbox, ['doctor', '--cluster-name', 'sandbox', '-o', 'json'], {
+      KUBECONFIG,
+    });
+    expect(code).toBe(0);
+    expect(byName(stdout).crds?.skipped).toMatch(/403/);
+    expect(named(byName(stdout), 'skipped')).toEqual(
+      expect.arrayContaining(['rbac', 'quota', 'snat', 'old-controller']),
+    );
+  });
+
+  test.each(ailments)('%s: when %s, it is %s', async (check, _, status, says, cause) => {
+    await installSoundly(sandbox);
+    // Spares the other cases a cold start.
+    if (check !== 'function') sandbox.aws.refusals['lambda:InvokeFunction'] = 'AccessDeniedException';
+    await cause(sandbox);
+
+    // The API server takes a moment to see a change of RBAC.
+    await eventually(async () => {
+      const { findings = [], skipped = '', ...result } = (await doctor())[check] ?? {};
+      expect(result).toMatchObject({ status });
+      expect(findings.map(({ cause, fix }) => `${cause} ${fix}`).join(' ') + skipped).toMatch(says ?? /^$/);
+    });
+  });
+
+  test('every check has a case in which it fires', () => {
+    const firing = ailments.filter(([, , status]) => status === 'failed' || status === 'warning');
+    expect(new Set(firing.map(([check]) => check))).toEqual(new Set(checks.map(({ name }) => name)));
+  });
+});

@@ -1,0 +1,46 @@
+/** A deployed cluster in which doctor finds nothing, and the parts that tests break it with. */
+import { deploymentManifests } from '../../lib/manifests/index.js';
+import type { Sandbox } from '../sandbox/index.js';
+import { deploymentOf, egress, egressNode, eipctlHere } from './run.js';
+
+export const forwarder = 'eip-reconciler-forwarder';
+export const forwarderLabels = { 'app.kubernetes.io/name': forwarder };
+
+export function workload(kind: string, name: string, container: object = {}, spec: object = {}) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name, image: name, ...container }] } };
+  const metadata = { name, namespace: 'kube-system' };
+  return { apiVersion: 'apps/v1', kind, metadata, spec: { selector: { matchLabels: labels }, template, ...spec } };
+}
+
+export function awsNode(variables: Record<string, string> = {}) {
+  return workload('DaemonSet', 'aws-node', {
+    env: Object.entries(variables).map(([name, value]) => ({ name, value })),
+  });
+}
+
+export function setAvailable(sandbox: Sandbox, replicas: number) {
+  return sandbox.kube.patchStatus('Deployment', forwarder, {
+    replicas: 2,
+    readyReplicas: replicas,
+    availableReplicas: replicas,
+  });
+}
+
+export async function installSoundly(sandbox: Sandbox) {
+  await Promise.all(['Deployment', 'DaemonSet'].map((kind) => sandbox.kube.purge(kind)));
+  await sandbox.kube.apply([
+    ...deploymentManifests(deploymentOf(sandbox.settings), Buffer.from('')),
+    workload('DaemonSet', 'eks-pod-identity-agent'),
+    awsNode({ AWS_VPC_K8S_CNI_EXTERNALSNAT: 'true' }),
+  ]);
+  await setAvailable(sandbox, 2);
+  await sandbox.addNode('gateway-a', egressNode);
+  await sandbox.addNode('gateway-b', egressNode);
+  await sandbox.addNode('inner', { subnetId: sandbox.ec2.addSubnet({ route: 'nat' }).subnetId });
+  await sandbox.addPod('forwarder-1', { node: 'inner', labels: forwarderLabels });
+  await sandbox.addPod('sip', { node: 'gateway-a' });
+  await sandbox.applyClaim('egress', egress);
+  await sandbox.applyClaim('sip', { target: { pod: 'sip' } });
+  await eipctlHere(sandbox, ['resync', '--local']);
+}
