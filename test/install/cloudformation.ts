@@ -36,9 +36,12 @@ export async function useCloudFormation(sandbox: Sandbox) {
     Deployment: typeof deployment === 'object' ? JSON.stringify(deployment) : deployment,
   });
 
-  function resource(stack = 'Eips', LogicalResourceId = 'Manifests') {
-    let PhysicalResourceId: string | undefined;
-    let latest: unknown;
+  function resource(
+    stack = 'Eips',
+    LogicalResourceId = 'Manifests',
+    earlier: { id?: string; deployment?: unknown } = {},
+  ) {
+    let { id: PhysicalResourceId, deployment: latest } = earlier;
 
     async function send(RequestType: string, deployment: unknown) {
       const StackId = `arn:aws:cloudformation:us-east-1:111122223333:stack/${stack}/0a1b`;

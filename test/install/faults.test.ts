@@ -69,7 +69,7 @@ test('a first pass that fails only warns', async () => {
 
 test('a first pass that hangs only warns', async () => {
   sandbox.aws.functions.set('hanging', { invoke: () => new Promise(() => {}) });
-  sandbox.install.configure({ timeoutMs: 12_000 });
+  sandbox.install.configure({ timeoutMs: 20_000 });
 
   expect(await resource().create(deploymentFor(sandbox, {}, { functionName: 'hanging' }))).toMatchObject({
     Status: 'SUCCESS',
@@ -86,13 +86,13 @@ test('deletion succeeds when the cluster is gone', async () => {
 });
 
 test('a move to another cluster gets a new id, so that CloudFormation clears the old one', async () => {
-  const stack = resource();
-  await stack.create();
-  sandbox.aws.eks.cluster.name = 'green';
+  const inBlue = { id: 'eip-reconciler/blue', deployment: deploymentFor(sandbox, { clusterName: 'blue' }) };
 
-  const answer = await stack.update(deploymentFor(sandbox, { clusterName: 'green', namespace: 'not a name' }));
+  const answer = await resource('Eips', 'Manifests', inBlue).update(deploymentFor(sandbox));
 
-  expect(answer).toMatchObject({ PhysicalResourceId: 'eip-reconciler/green' });
+  expect(answer).toMatchObject({ Status: 'SUCCESS', PhysicalResourceId: 'eip-reconciler/sandbox' });
+  expect(await resource('Eips', 'Manifests', inBlue).delete()).toMatchObject({ Status: 'SUCCESS' });
+  expect(await installedNames(sandbox)).toContain('ClusterRole/eip-reconciler');
 });
 
 test('an answer that S3 turns down is sent again', async () => {

@@ -7,7 +7,7 @@ import { freePorts } from '../support/http.js';
 import { deploymentFor, useCloudFormation } from './cloudformation.js';
 
 const settings = { watchNamespaces: ['shop'], defaultTags: { price: '$$5 $(AWS_REGION)' } };
-const sandbox = await useSandbox({ manifests: false, settings });
+const sandbox = await useSandbox({ manifests: false, reset: false, settings });
 const { resource } = await useCloudFormation(sandbox);
 
 async function installedPod(rest: object = {}) {

@@ -13,7 +13,7 @@ import {
   useCloudFormation,
 } from './cloudformation.js';
 
-const sandbox = await useSandbox({ manifests: false });
+const sandbox = await useSandbox({ manifests: false, reset: false });
 const { resource } = await useCloudFormation(sandbox);
 const success = { Status: 'SUCCESS', PhysicalResourceId: 'eip-reconciler/sandbox' };
 

@@ -58,6 +58,7 @@ describe('RBAC', () => {
       mayNot: [
         'get secrets eip-system',
         'get configmaps eip-system',
+        'get events shop',
         'delete nodes',
         'patch nodes/status',
         'create pods shop',
@@ -91,11 +92,11 @@ describe('RBAC', () => {
     });
   });
 
-  test('a compat mode adds rights on its own kinds alone', async () => {
+  test('a compat mode adds only the rights that it needs', async () => {
     await install({ compat: ['logmein'] });
 
     await expectRights(reconciler, {
-      may: ['patch eips.aws.k8s.logmein.com shop', 'list eipassociations.aws.k8s.logmein.com'],
+      may: ['get events shop', 'patch eips.aws.k8s.logmein.com shop', 'list eipassociations.aws.k8s.logmein.com'],
       mayNot: ['list eips.materialize.cloud'],
     });
     await expectRights(forwarder, {
