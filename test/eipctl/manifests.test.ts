@@ -51,15 +51,13 @@ describe('with a deployment', () => {
   const prod = JSON.stringify(deploymentOf({ clusterName: 'prod' }, { forwarder: { nodeSelector: { edge: 'yes' } } }));
   const staging = JSON.stringify(deploymentOf({ clusterName: 'staging' }));
 
+  async function pipedInto(reader: string) {
+    const script = `"$0" "$1" manifests --deployment - < "$2" | ${reader}`;
+    return sandbox.spawn('/bin/sh', ['-c', script, process.execPath, bundlePath('eipctl'), await saved(prod)]).exited;
+  }
+
   test('a slow pipe gets all of the output, forwarder included, and kubectl applies it', async () => {
-    const script = '"$0" "$1" manifests --deployment - < "$2" | (sleep 2; cat)';
-    const { stdout } = await sandbox.spawn('/bin/sh', [
-      '-c',
-      script,
-      process.execPath,
-      bundlePath('eipctl'),
-      await saved(prod),
-    ]).exited;
+    const { stdout } = await pipedInto('(sleep 2; cat)');
     await kubectlApply(stdout);
 
     const { spec } = await sandbox.kube.get('Deployment', 'eip-reconciler-forwarder');
@@ -69,14 +67,7 @@ describe('with a deployment', () => {
   });
 
   test('a reader that stops early causes no error', async () => {
-    const script = '"$0" "$1" manifests --deployment "$2" | head -1';
-    const { stderr } = await sandbox.spawn('/bin/sh', [
-      '-c',
-      script,
-      process.execPath,
-      bundlePath('eipctl'),
-      await saved(prod),
-    ]).exited;
+    const { stderr } = await pipedInto('head -1');
     expect(stderr).toBe('');
   });
 
