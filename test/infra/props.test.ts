@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { App, CfnParameter } from 'aws-cdk-lib';
+import { CfnParameter } from 'aws-cdk-lib';
 import { describe, expect, test } from 'vitest';
 import { parseProps, propNames } from '../../infra/config.js';
 import { propsFromContext } from '../../infra/context.js';
 import { EipReconciler } from '../../infra/index.js';
 import { addStack } from '../../infra/stack.js';
 import { startProgram } from '../sandbox/processes.js';
-import { Deployed, everyOption, newStack } from './template.js';
+import { Deployed, everyOption, newApp, newStack } from './template.js';
 
 const fromContext = (context: object) => parseProps(propsFromContext({ clusterName: 'prod', ...context }));
 
@@ -129,7 +129,7 @@ test('two clusters share a stack, and no resource has a name that the other coul
 });
 
 describe('the app', () => {
-  const stackOf = (clusterName: string) => addStack(new App({ context: { clusterName } }));
+  const stackOf = (clusterName: string) => addStack(newApp({ clusterName }));
 
   test('gives each cluster a stack of its own', () => {
     expect(stackOf('my-prod').stackName).toBe('eip-reconciler-my-prod');

@@ -1,8 +1,12 @@
+import { mkdtempSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import { afterAll } from 'vitest';
 import { EipReconciler, type EipReconcilerProps } from '../../infra/index.js';
 import { accountId, region } from '../emulator/ec2/model.js';
+import { scratchFolder } from '../sandbox/processes.js';
 
 export type Json = ReturnType<typeof JSON.parse>;
 
@@ -97,8 +101,15 @@ export class Deployed {
 /** What `cdk init` gives a new app. Among much else they merge statements, and make a template's faults errors. */
 export const recommendedFlags = createRequire(import.meta.url)('aws-cdk-lib/recommended-feature-flags.json');
 
+const scratch = await scratchFolder();
+afterAll(scratch.remove);
+
+export function newApp(context = {}): App {
+  return new App({ context, outdir: mkdtempSync(join(scratch.path, 'assembly-')) });
+}
+
 export function newStack(context = {}): Stack {
-  return new Stack(new App({ context }), 'Test');
+  return new Stack(newApp(context), 'Test');
 }
 
 export function deploy(props: EipReconcilerProps, context = {}): Deployed {
