@@ -11,6 +11,7 @@ export interface KubeRequest {
   uri: string;
   code: number;
   time: number;
+  endTime: number;
 }
 
 export const auditPolicy = {
@@ -24,14 +25,13 @@ export const auditPolicy = {
 };
 
 function parseEntry(line: string): KubeRequest[] {
-  const { stage, user, verb, objectRef = {}, requestURI, responseStatus, requestReceivedTimestamp } = JSON.parse(line);
+  const { stage, user, verb, objectRef = {}, requestURI, responseStatus, ...entry } = JSON.parse(line);
   // A watch is logged when it starts and when it ends.
   if (verb === 'watch' && stage !== 'ResponseStarted') return [];
   const { resource, subresource, namespace, name } = objectRef;
   const target = { resource: [resource, subresource].filter(Boolean).join('/'), namespace, name, uri: requestURI };
-  return [
-    { user: user.username, verb, ...target, code: responseStatus?.code, time: Date.parse(requestReceivedTimestamp) },
-  ];
+  const times = { time: Date.parse(entry.requestReceivedTimestamp), endTime: Date.parse(entry.stageTimestamp) };
+  return [{ user: user.username, verb, ...target, code: responseStatus?.code, ...times }];
 }
 
 export function isKubeWrite({ verb }: KubeRequest): boolean {

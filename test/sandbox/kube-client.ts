@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { Agent, request } from 'node:https';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import type { V1ObjectMeta } from '@kubernetes/client-node';
 import { parseAllDocuments } from 'yaml';
@@ -66,19 +67,7 @@ export class KubeClient {
   }
 
   async request(method: string, path: string, body?: unknown, headers: Record<string, string> = {}): Promise<Json> {
-    const { server, token } = this.connection;
-    const payload = body === undefined ? '' : JSON.stringify(body);
-    const standard = { 'content-type': 'application/json', 'content-length': Buffer.byteLength(payload) };
-    const options = {
-      method,
-      agent: this.agent,
-      headers: { authorization: `Bearer ${token}`, ...standard, ...headers },
-    };
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(server + path, options, resolve)
-        .on('error', reject)
-        .end(payload);
-    });
+    const response = await this.send(method, path, body, headers);
     const raw = await text(response);
     const reply = response.headers['content-type']?.includes('json') ? JSON.parse(raw) : raw;
     const code = response.statusCode ?? 500;
@@ -116,6 +105,20 @@ export class KubeClient {
     return (await this.request('GET', await this.path(kind, '', namespace))).items;
   }
 
+  /** Tells of each object that has those labels, now and whenever it changes. Gives what ends the watch. */
+  async watch(kind: string, labelSelector: string, onObject: (object: KubeObject) => void): Promise<() => void> {
+    const query = new URLSearchParams({ watch: 'true', resourceVersion: '0', labelSelector });
+    const response = await this.send('GET', `${await this.path(kind, '', undefined)}?${query}`);
+    if (response.statusCode !== 200) throw new KubeError(response.statusCode ?? 500, await text(response));
+    const lines = createInterface({ input: response }).on('line', (line) => {
+      const { type, object } = JSON.parse(line);
+      if (type === 'ADDED' || type === 'MODIFIED') onObject(object);
+    });
+    // Stopping the API server breaks a watch, which is no failure of the caller's.
+    lines.on('error', () => {});
+    return () => void response.destroy();
+  }
+
   /** A JSON merge patch. */
   async patch(kind: string, name: string, patch: object, namespace = this.defaultNamespace): Promise<KubeObject> {
     const headers = { 'content-type': 'application/merge-patch+json' };
@@ -150,6 +153,22 @@ export class KubeClient {
   /** Also drops connections that an API server's end has broken. */
   close(): void {
     this.agent.destroy();
+  }
+
+  private send(method: string, path: string, body?: unknown, headers: Record<string, string> = {}) {
+    const { server, token } = this.connection;
+    const payload = body === undefined ? '' : JSON.stringify(body);
+    const standard = { 'content-type': 'application/json', 'content-length': Buffer.byteLength(payload) };
+    const options = {
+      method,
+      agent: this.agent,
+      headers: { authorization: `Bearer ${token}`, ...standard, ...headers },
+    };
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      request(server + path, options, resolve)
+        .on('error', reject)
+        .end(payload);
+    });
   }
 
   private async applyOne(object: KubeObject, fieldManager: string): Promise<KubeObject> {

@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { spawnGuarded } from './processes.js';
+import { peakRssOf, spawnGuarded } from './processes.js';
 
 const runtime = fileURLToPath(new URL('lambda-runtime.mjs', import.meta.url));
 const replyMarker = '\u001e';
@@ -72,7 +72,7 @@ export class LambdaProcess {
 
   private settle(line: string): void {
     const { requestId, peakRssBytes, ...outcome } = JSON.parse(line.slice(replyMarker.length));
-    this.peakRssBytes = peakRssBytes;
+    this.peakRssBytes = peakRssOf(this.child) ?? peakRssBytes;
     this.waiting.get(requestId)?.(outcome);
   }
 }

@@ -1,5 +1,5 @@
 /** Nodes and pods, as a kubelet and the VPC CNI would write them. */
-import type { V1Node, V1Pod, V1PodStatus, V1Taint } from '@kubernetes/client-node';
+import type { V1Node, V1NodeStatus, V1Pod, V1PodSpec, V1PodStatus, V1Taint } from '@kubernetes/client-node';
 import { type Instance, region } from '../emulator/ec2/model.js';
 import type { LaunchOptions } from '../emulator/ec2/world.js';
 import { timestamp } from '../support/events.js';
@@ -16,6 +16,8 @@ export interface NodeOptions extends LaunchOptions {
   ready?: Readiness;
   /** In place of the instance's own, for a Fargate or hybrid node. */
   providerId?: string;
+  /** What else its kubelet reports. */
+  status?: V1NodeStatus;
 }
 
 export interface PodOptions {
@@ -34,6 +36,10 @@ export interface PodOptions {
   network?: 'primary' | 'secondary' | 'prefix' | 'branch' | 'host' | 'none';
   /** To reuse a dead pod's IP. With `none`, an IP that is on no interface. */
   ip?: string;
+  /** Over the least spec that is valid. */
+  spec?: Partial<V1PodSpec>;
+  /** Over the status of a running pod. */
+  status?: V1PodStatus;
 }
 
 export function toTaint(taint: string | V1Taint): V1Taint {
@@ -65,7 +71,8 @@ export function nodeObject(name: string, options: NodeOptions, instance: Instanc
     metadata: { name, labels: { ...wellKnown, ...labels }, annotations, finalizers },
     spec: { providerID, taints: taints.map(toTaint) },
   };
-  return { ...node, status: { addresses, conditions: [condition('Ready', ready)] } };
+  const conditions = [...(options.status?.conditions ?? []), condition('Ready', ready)];
+  return { ...node, status: { ...options.status, addresses, conditions } };
 }
 
 export function podObject(name: string, options: PodOptions): V1Pod {
@@ -79,6 +86,7 @@ export function podObject(name: string, options: PodOptions): V1Pod {
       hostNetwork: network === 'host',
       readinessGates: gates?.map((conditionType) => ({ conditionType })),
       containers: [{ name: 'app', image: 'app' }],
+      ...options.spec,
     },
   };
 }
@@ -99,7 +107,7 @@ export function readinessStatus({ spec, status }: V1Pod, ready: boolean, seconds
   };
 }
 
-export function runningStatus(pod: V1Pod, { ready = true, secondsAgo = 0 }: PodOptions, ips: V1PodStatus) {
+export function runningStatus(pod: V1Pod, { ready = true, secondsAgo = 0, status }: PodOptions, ips: V1PodStatus) {
   const { conditions, containerStatuses } = readinessStatus(pod, ready, secondsAgo);
   const earlier = ['PodScheduled', 'PodReadyToStartContainers', 'Initialized'];
   return {
@@ -109,5 +117,6 @@ export function runningStatus(pod: V1Pod, { ready = true, secondsAgo = 0 }: PodO
     podIPs: [{ ip: ips.podIP }],
     conditions: [...earlier.map((type) => condition(type, true, secondsAgo)), ...conditions],
     containerStatuses,
+    ...status,
   };
 }

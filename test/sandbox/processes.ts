@@ -1,5 +1,6 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,6 +11,13 @@ const guard = 'exec 9<&0; (read _ <&9; kill -9 0) >/dev/null 2>&1 3>&- & exec "$
 /** Starts a program that cannot outlive this process. The pid is the program's own. */
 export function spawnGuarded(command: string, args: string[], options: SpawnOptions = {}): ChildProcess {
   return spawn('/bin/sh', ['-c', guard, 'guard', command, ...args], { ...options, detached: true });
+}
+
+/** Of a running process, on Linux. There a child's own `maxRSS` starts from the size of the parent that forked it. */
+export function peakRssOf({ pid }: ChildProcess): number | undefined {
+  const file = `/proc/${pid}/status`;
+  const kilobytes = existsSync(file) ? /VmHWM:\s+(\d+)/.exec(readFileSync(file, 'utf8'))?.[1] : undefined;
+  return kilobytes ? Number(kilobytes) * 1024 : undefined;
 }
 
 export interface Program {

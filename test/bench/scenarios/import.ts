@@ -1,0 +1,72 @@
+import { execFile } from 'node:child_process';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { build, type Plugin } from 'esbuild';
+import { projectRoot } from '../../sandbox/binaries.js';
+import { bundlePath } from '../../sandbox/index.js';
+import { scratchFolder } from '../../sandbox/processes.js';
+import { median, type Scenario } from '../figures.js';
+import { repeat, scaled } from '../rig.js';
+
+const run = promisify(execFile);
+
+const withoutLazyImports: Plugin = {
+  name: 'without-lazy-imports',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
+};
+
+/** A module that keeps alive just what `reconcile` takes from its dependencies as it loads, and has no code of ours. */
+async function dependenciesAlone(): Promise<string> {
+  const { outputFiles } = await build({
+    entryPoints: [join(projectRoot, 'functions/reconcile/index.ts')],
+    bundle: true,
+    format: 'esm',
+    packages: 'external',
+    plugins: [withoutLazyImports],
+    write: false,
+  });
+  const code = outputFiles[0].text;
+  const imports = [...code.matchAll(/^import ([^;]+) from "[^"]+";/gm)];
+  const used = imports.flatMap(([, bindings]) => {
+    const names = bindings.match(/\w+(?=\s*(,|}|$))/g) ?? [];
+    // Keeping a whole namespace would keep what the real bundle shakes off.
+    return bindings.startsWith('*') ? (code.match(new RegExp(`\\b${names[0]}(\\.\\w+)+`, 'g')) ?? []) : names;
+  });
+  return `${imports.map(([statement]) => statement).join('\n')}\nexport const kept = [${[...new Set(used)]}];`;
+}
+
+/** With the product's own build script, so that the two bundles differ in nothing else. */
+async function buildFloor(folder: string): Promise<string> {
+  await mkdir(join(folder, 'functions/floor'), { recursive: true });
+  await writeFile(join(folder, 'functions/floor/index.ts'), await dependenciesAlone());
+  await symlink(join(projectRoot, 'node_modules'), join(folder, 'node_modules'));
+  await run(process.execPath, ['--import', 'tsx', join(projectRoot, 'scripts/build.ts')], { cwd: folder });
+  return join(folder, 'dist/functions/floor/index.mjs');
+}
+
+async function importMs(bundle: string): Promise<number> {
+  const script =
+    'const start = performance.now(); await import(process.argv[1]); console.log(performance.now() - start)';
+  const { stdout } = await run(process.execPath, ['--input-type=module', '--eval', script, bundle]);
+  return Number.parseFloat(stdout);
+}
+
+export const coldImport: Scenario = {
+  description: 'importing reconcile in a new process, against a bundle of its dependencies alone',
+  async run(scale) {
+    const { path, remove } = await scratchFolder();
+    try {
+      const floorBundle = await buildFloor(path);
+      const pairs = await repeat(scaled(21, scale, 3), async () => ({
+        ours: await importMs(bundlePath('reconcile')),
+        floor: await importMs(floorBundle),
+      }));
+      const [value, floor] = [median(pairs.map(({ ours }) => ours)), median(pairs.map(({ floor }) => floor))];
+      return [{ work: 'Cold import of reconcile, median', value, unit: 'ms', floor, target: 1.2 }];
+    } finally {
+      await remove();
+    }
+  },
+};
