@@ -119,6 +119,13 @@ describe.each([
     await expect(patch(body, { subresource: 'status' })).rejects.toMatchObject(fault('conflict'));
   });
 
+  test("a status write checks a pod's uid, and not a claim's", async () => {
+    const body = { metadata: { uid: 'another' }, status: {} };
+    const [pod, claim] = [await given(resources.pod), await given(resources.claim)];
+    await expect(pod.patch(body, { subresource: 'status' })).rejects.toMatchObject(fault('conflict'));
+    expect((await claim.patch(body, { subresource: 'status' })).metadata.uid).toBe(claim.object.metadata.uid);
+  });
+
   test('a finalizer holds a deleted claim, which takes no new one and goes with the last', async () => {
     const { cluster, ref, patch } = await given(resources.claim, { finalizers: ['example.com/a'] });
     await cluster.delete(ref, {});

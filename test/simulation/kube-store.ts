@@ -100,7 +100,9 @@ export class KubeStore {
   }
 
   patch(ref: ObjectRef, patch: Patch): KubeObject {
-    const before = this.checked(ref, patch.body.metadata ?? {});
+    const { uid, resourceVersion } = patch.body.metadata ?? {};
+    const ignoresUid = patch.subresource && isCustom(ref.resource);
+    const before = this.checked(ref, { uid: ignoresUid ? undefined : uid, resourceVersion });
     if (patch.strategic && isCustom(ref.resource)) throw new Fault('refused', 'A custom resource takes no such patch');
     const after = withoutEmptyMetadata(mergePatch(before, heeded(before, patch)));
     if (after === before || JSON.stringify(after) === JSON.stringify(before)) return before;

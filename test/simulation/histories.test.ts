@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { explain, playSeed } from './histories/seeds.js';
+import { Tally } from './histories/tally.js';
+
+const histories = 400;
+
+test(`${histories} histories of changes and faults break no invariant`, { timeout: 300_000 }, async () => {
+  const tally = new Tally();
+  for (let seed = 0; seed < histories; seed++) {
+    const failure = await playSeed(seed, tally);
+    if (failure) expect.fail(await explain(seed, failure));
+  }
+
+  // An invariant holds trivially where nothing happens.
+  expect(Object.keys(tally.counts)).toEqual(
+    expect.arrayContaining([
+      'moves',
+      'detachments',
+      'releases: its claim was deleted',
+      'releases: its claim had too many',
+      'releases: its target stayed away',
+      'releases: it was a duplicate',
+      'takeovers',
+      'notices stored',
+      'writes struck: kill',
+      'writes struck: loseReply',
+      'writes that landed after their Lease had lapsed',
+      'invocations: coalesced',
+      'Leases taken over',
+      'histories beyond the bounds',
+    ]),
+  );
+});
+
+test('a seed replays the same history', async () => {
+  const [first, second] = [new Tally(), new Tally()];
+  for (const tally of [first, second]) for (let seed = 0; seed < 10; seed++) await playSeed(seed, tally);
+  expect(second.counts).toEqual(first.counts);
+});

@@ -1,0 +1,149 @@
+import { resources } from '../../../lib/model/kube.js';
+import type { PodOptions } from '../../sandbox/objects.js';
+import type { World } from '../world.js';
+import { type ClaimShape, choose, type NodeShape, type PodShape, privileged, tenant } from './history.js';
+
+export const startupTaint = 'example.com/no-eip';
+export const nodeNames = ['n0', 'n1', 'n2', 'n3', 'n4'];
+export const podNames = ['p0', 'p1', 'p2'];
+export const claimNames = ['c0', 'c1', 'c2'];
+
+interface UsedIp {
+  ip: string;
+  interfaceId: string;
+  options: PodOptions;
+}
+
+/** The things that a history is about, and how each is made. */
+export class Cast {
+  /** A NAT gateway's, and that of an instance that is no node. No claim names them. */
+  readonly foreignInterfaces: string[];
+  /** The last shape of each claim, by `NAMESPACE/NAME`, also after its deletion. */
+  readonly claims = new Map<string, ClaimShape & { name: string; team?: string }>();
+  /** When a claim was last removed without its finalizer, and so took its records and memory with it. */
+  vanishedAt?: number;
+  private readonly claimableInterfaces: string[];
+  private readonly existing: string[];
+  private readonly poolId: string;
+  private readonly usedIps: UsedIp[] = [];
+
+  constructor(readonly world: World) {
+    const { ec2 } = world;
+    const gateway = ec2.addInterface({ type: 'natGateway' }).interfaceId;
+    this.foreignInterfaces = [gateway, ec2.launch().interfaceId];
+    this.claimableInterfaces = [ec2.addInterface().interfaceId, ec2.launch().interfaceId];
+    this.poolId = ec2.addPool({ size: 64 }).poolId;
+    this.existing = [
+      world.addAddress({ pool: 'a' }),
+      world.addAddress({ pool: 'a' }),
+      world.addAddress({ pool: 'a', 'elasticip.eks/namespace': tenant }),
+      world.addAddress({ pool: 'b', 'elasticip.eks/target': 'p0' }),
+      world.addAddress({ pool: 'b' }, { on: { interfaceId: gateway } }),
+      ec2.addAddress({ tags: { pool: 'a', 'elasticip.eks/cluster': 'another' } }),
+    ].map(({ allocationId }) => allocationId);
+  }
+
+  nodes(): string[] {
+    return this.world.kube.list(resources.node).map(({ metadata }) => metadata.name);
+  }
+
+  addNode(name: string, { group, zone, kind, tainted }: NodeShape): void {
+    this.world.addNode(name, {
+      zone,
+      labels: { group },
+      taints: tainted ? [startupTaint] : [],
+      ready: kind !== 'joining',
+      autoMode: kind === 'autoMode',
+    });
+  }
+
+  addPod(name: string, shape: PodShape): void {
+    const { namespace, group, network, starting, gated, enriched } = shape;
+    const running = this.nodes().filter((each) => this.instanceState(each) === 'running');
+    const options: PodOptions = {
+      namespace,
+      network,
+      node: choose(running, shape.node),
+      labels: { group, ...(enriched && { 'elasticip.eks/enrich': 'true' }) },
+      ready: !starting,
+      gates: gated ? ['elasticip.eks/attached'] : [],
+    };
+    if (shape.reusesIp) this.reuseIp(options);
+    const { ip, interfaceId } = this.world.addPod(name, options);
+    const staysOnInterface = options.network !== 'host' && options.network !== 'branch';
+    if (ip && interfaceId && staysOnInterface) this.usedIps.push({ ip, interfaceId, options });
+  }
+
+  instanceState(node: string): string {
+    return this.world.ec2.instance(this.world.node(node).instanceId).state;
+  }
+
+  applyClaim(shape: ClaimShape & { name: string; team?: string }): void {
+    const { name, namespace, target, onLeaving, ownLabel } = shape;
+    const node = { startupTaint, ...(ownLabel && { readyLabel: `example.com/${name}-ready` }) };
+    const spec = {
+      target: this.targetOf(shape),
+      addresses: this.addressesOf(shape),
+      node: target === 'nodes' ? node : undefined,
+      failover: { onLeaving },
+    };
+    this.claims.set(`${namespace}/${name}`, shape);
+    this.world.applyClaim(name, spec, namespace);
+    this.world.note(`claim ${namespace}/${name} is ${JSON.stringify(spec)}`);
+  }
+
+  /** A node or interface claim is mostly moved to where it is allowed, or most would be forbidden. */
+  addClaim(shape: ClaimShape): void {
+    const needsPrivilege = shape.target === 'nodes' || shape.target === 'networkInterface';
+    const namespace = needsPrivilege && shape.pick < 10 ? privileged : shape.namespace;
+    const name = claimNames.find((each) => !this.world.hasClaim(each, namespace));
+    if (name) this.applyClaim({ ...shape, namespace, name });
+  }
+
+  private targetOf({ target, group, pick }: ClaimShape): object | undefined {
+    if (target === 'none') return undefined;
+    if (target === 'pod') return { pod: choose(podNames.slice(0, 2), pick) };
+    if (target === 'networkInterface') return { networkInterface: { id: choose(this.claimableInterfaces, pick) } };
+    return { [target]: { matchLabels: { group } } };
+  }
+
+  private addressesOf(shape: ClaimShape & { team?: string }): object {
+    const { source, size, pick, group, reclaimPolicy, releaseAfterSeconds, origin, target, team } = shape;
+    if (source === 'matchTags') return { matchTags: { pool: group } };
+    if (source === 'existing') {
+      const allocated = this.world.ec2.addresses().map(({ allocationId }) => allocationId);
+      const ids = [...new Set([...this.existing, ...allocated])];
+      const first = pick < 6 ? pick % 3 : pick % ids.length;
+      return { existing: ids.slice(first, first + size) };
+    }
+    const perTarget = source === 'perTarget' && target !== 'none' && target !== 'networkInterface';
+    return {
+      allocate: {
+        ...(perTarget ? { perTarget: { max: size + 1, releaseAfterSeconds } } : { count: size }),
+        reclaimPolicy,
+        tags: team ? { [team]: 'yes' } : undefined,
+        publicIpv4Pool: origin === 'pool' ? this.poolId : undefined,
+      },
+    };
+  }
+
+  /** Sooner than the CNI would. On its own node the IP is handed on as it is; for another, it is unassigned first. */
+  private reuseIp(options: PodOptions): void {
+    const { ec2, kube } = this.world;
+    const inUse = kube.list(resources.pod).flatMap(({ status }) => {
+      const { phase, podIP } = status as { phase: string; podIP?: string };
+      return phase === 'Running' ? podIP : [];
+    });
+    const index = this.usedIps.findLastIndex(({ ip }) => !inUse.includes(ip));
+    const [used] = index < 0 || !options.node ? [] : this.usedIps.splice(index, 1);
+    if (!used) return;
+    const eni = ec2.tables.interfaces.current.get(used.interfaceId);
+    const node = this.nodes().find((name) => this.world.node(name).instanceId === eni?.attachment?.instanceId);
+    if (node && (options.network !== 'secondary' || used.options.network === 'prefix')) {
+      Object.assign(options, { node, network: used.options.network, ip: used.ip });
+    } else if (used.options.network !== 'prefix') {
+      if (eni) ec2.unassign(eni.interfaceId, used.ip);
+      Object.assign(options, { network: 'secondary', ip: used.ip });
+    }
+  }
+}

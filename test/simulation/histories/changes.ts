@@ -1,0 +1,168 @@
+/** What users, controllers and strangers do. A change that has nothing to act on does nothing. */
+import { resources } from '../../../lib/model/kube.js';
+import type { Trigger } from '../../../lib/model/trigger.js';
+import { addressAt } from '../../emulator/ec2/associations.js';
+import { type Cast, nodeNames, podNames } from './cast.js';
+import { type Change, choose } from './history.js';
+
+function other(group: string | undefined): string {
+  return group === 'a' ? 'b' : 'a';
+}
+
+function preferring<Item>(items: Item[], isPreferred: (item: Item) => boolean): Item[] {
+  return items.some(isPreferred) ? items.filter(isPreferred) : items;
+}
+
+function removeNode({ world }: Cast, name: string): void {
+  for (const pod of world.pods.values()) if (pod.options.node === name) world.deletePod(pod.name, pod.namespace);
+  if (world.kube.get({ resource: resources.node, name })) world.deleteNode(name);
+}
+
+function nodeFor(cast: Cast, { does, pick, holder }: Change<'node'>): string | undefined {
+  const { world } = cast;
+  const present = cast.nodes();
+  const absent = nodeNames.filter((name) => !present.includes(name));
+  if (does === 'join') return absent[0];
+  const isAlive = (name: string) => world.nodes.has(name) && cast.instanceState(name) !== 'terminated';
+  if (does === 'register') return absent.find(isAlive);
+  const isUnwell = (name: string) =>
+    world.readNode(name).status?.conditions?.[0]?.status !== 'True' || cast.instanceState(name) === 'stopped';
+  if (does === 'recover') return choose(preferring(present.filter(isAlive), isUnwell), pick);
+  const holds = (name: string) => holder && addressAt(world.ec2, world.node(name)) !== undefined;
+  return choose(preferring(does === 'stop' ? present.filter(isAlive) : present, holds), pick);
+}
+
+function changeNode(cast: Cast, change: Change<'node'>): Trigger | undefined {
+  const { world } = cast;
+  const name = nodeFor(cast, change);
+  if (!name) return undefined;
+  world.note(`node ${name}: ${change.does}`);
+  const join = () => {
+    removeNode(cast, name);
+    cast.addNode(name, change.node);
+    world.note(`node ${name} is ${JSON.stringify({ ...world.node(name), ...change.node })}`);
+  };
+  const acts: Record<typeof change.does, () => unknown> = {
+    join,
+    replace() {
+      const event = world.terminate(name);
+      join();
+      return event;
+    },
+    register: () => void world.registerNode(name, world.node(name).instanceId, { labels: { group: 'a' } }),
+    fail: () => world.setReady(name, 'Unknown'),
+    recover() {
+      world.ec2.start(world.node(name).instanceId);
+      world.setReady(name, true);
+      world.cordon(name, false);
+    },
+    cordon: () => world.cordon(name),
+    depart: () => world.taint(name, 'karpenter.sh/disrupted'),
+    spot: () => world.notice(name, 'spot'),
+    rebalance: () => world.notice(name, 'rebalance'),
+    stop: () => world.stop(name),
+    terminate: () => world.terminate(name),
+    delete: () => (change.pick % 2 ? world.deleteNode(name) : removeNode(cast, name)),
+    regroup: () => world.label(name, { group: other(world.readNode(name).metadata.labels?.group) }),
+    loseMarks: () => world.label(name, { 'elasticip.eks/egress-ready': null }),
+  };
+  return acts[change.does]() as Trigger | undefined;
+}
+
+function changePod(cast: Cast, { does, pick, holder, pod: shape }: Change<'pod'>): undefined {
+  const { world } = cast;
+  const holds = ({ interfaceId = '', ip = '' }) => holder && !!addressAt(world.ec2, { interfaceId, privateIp: ip });
+  const pod = choose(preferring([...world.pods.values()], holds), pick);
+  if (does === 'add' || !pod) {
+    const name = podNames.find((each) => !world.pods.has(`${shape.namespace}/${each}`));
+    if (name) cast.addPod(name, shape);
+    return void world.note(`pod added: ${JSON.stringify(world.pods.get(`${shape.namespace}/${name}`))}`);
+  }
+  const { name, namespace } = pod;
+  const { metadata, status } = world.readPod(name, namespace);
+  const acts: Record<typeof does, () => void> = {
+    recreate() {
+      world.deletePod(name, namespace);
+      cast.addPod(name, { ...shape, namespace, group: metadata.labels?.group } as typeof shape);
+    },
+    delete: () => world.deletePod(name, namespace),
+    evict: () => world.evictPod(name, namespace),
+    finish: () => world.finishPod(name, namespace),
+    unready: () => world.setPodReady(name, false, namespace),
+    ready: () => world.setPodReady(name, status?.phase === 'Running', namespace),
+    regroup: () => world.labelPod(name, { group: other(metadata.labels?.group) }, namespace),
+  };
+  acts[does]();
+  const now = does === 'recreate' ? ` as ${JSON.stringify(world.pods.get(`${namespace}/${name}`))}` : '';
+  return void world.note(`pod ${namespace}/${name}: ${does}${now}`);
+}
+
+function changeClaim(cast: Cast, { does, pick, claim: next }: Change<'claim'>): undefined {
+  const { world } = cast;
+  const fits = [...cast.claims.values()].filter(
+    ({ name, namespace }) => world.hasClaim(name, namespace) !== (does === 'restore'),
+  );
+  const shape = choose(fits, pick);
+  if (does === 'add' || !shape) return void cast.addClaim(next);
+  const { name, namespace } = shape;
+  world.note(`claim ${namespace}/${name}: ${does}`);
+  const edit = (changes: Partial<typeof shape>) => () => cast.applyClaim({ ...shape, ...changes });
+  const acts: Record<typeof does, () => void> = {
+    restore: edit({}),
+    resize: edit({ size: next.size === shape.size ? 1 : next.size }),
+    retarget: edit({ target: next.target, group: next.group, ownLabel: next.ownLabel }),
+    resource: edit({ source: next.source, pick: next.pick }),
+    flipPolicy: edit({ reclaimPolicy: shape.reclaimPolicy === 'Retain' ? 'Release' : 'Retain' }),
+    retag: edit({ team: other(shape.team) }),
+    delete: () => world.deleteClaim(name, namespace),
+    vanish() {
+      world.forceDeleteClaim(name, namespace);
+      cast.vanishedAt = world.clock.now();
+    },
+  };
+  return void acts[does]();
+}
+
+function changeAddress(cast: Cast, { does, pick }: Change<'address'>): undefined {
+  const { world, foreignInterfaces } = cast;
+  const { ec2 } = world;
+  const isForeign = (interfaceId = '') => foreignInterfaces.includes(interfaceId);
+  const address = choose(
+    preferring(ec2.addresses(), ({ association }) => does === 'handOver' && isForeign(association?.interfaceId)),
+    pick,
+  );
+  if (!address) return undefined;
+  const { allocationId, tags, association } = address;
+  const retag = (changes: object) => ec2.changeAddress(allocationId, { tags: { ...tags, ...changes } });
+  const acts: Record<typeof does, () => unknown> = {
+    steal: () => ec2.moveAddress(allocationId, { interfaceId: choose(foreignInterfaces, pick) ?? '' }),
+    detach: () => ec2.changeAddress(allocationId, { association: undefined }),
+    release: () => ec2.removeAddress(allocationId),
+    disown: () => retag({ 'elasticip.eks/cluster': 'another' }),
+    regroup: () => retag({ pool: other(tags.pool) }),
+    handOver: () =>
+      isForeign(association?.interfaceId) && retag({ 'elasticip.eks/takeover': association?.interfaceId }),
+    lock: () => ec2.changeAddress(allocationId, { lock: 'PtrSet' }),
+    occupy() {
+      const node = choose(cast.nodes(), pick);
+      if (node && cast.instanceState(node) !== 'terminated') ec2.addAddress({ on: world.node(node) });
+    },
+  };
+  acts[does]();
+  const subject = does === 'occupy' ? choose(cast.nodes(), pick) : allocationId;
+  return void world.note(`a stranger: ${does} ${subject}`);
+}
+
+/** Returns the event that EventBridge would send, if there is one. */
+export function applyChange(cast: Cast, change: Change): Trigger | undefined {
+  switch (change.on) {
+    case 'node':
+      return changeNode(cast, change);
+    case 'pod':
+      return changePod(cast, change);
+    case 'claim':
+      return changeClaim(cast, change);
+    case 'address':
+      return changeAddress(cast, change);
+  }
+}

@@ -1,0 +1,229 @@
+/** What a history is made of. Everything is small and plain, so that fast-check can shrink it and a person can read it. */
+import fc from 'fast-check';
+import { lagMs } from '../../../lib/model/time.js';
+import type { Switches } from '../../emulator/ec2/model.js';
+
+export const privileged = 'eip-system';
+export const tenant = 'tenant';
+
+const oneOf = fc.constantFrom;
+const small = fc.nat(11);
+
+function weighted<const Name extends string>(weights: Partial<Record<Name, number>>): fc.Arbitrary<Name> {
+  return oneOf(...(Object.keys(weights) as Name[]).flatMap((name) => Array<Name>(weights[name] ?? 0).fill(name)));
+}
+
+function record<Fields>(model: { [Key in keyof Fields]: fc.Arbitrary<Fields[Key]> }): fc.Arbitrary<Fields> {
+  return fc.record(model, { noNullPrototype: true }) as fc.Arbitrary<Fields>;
+}
+
+const rarely = weighted({ no: 5, yes: 1 }).map((answer) => answer === 'yes');
+const mostly = rarely.map((rare) => !rare);
+const group = weighted({ a: 6, b: 1 });
+const namespace = weighted({ [privileged]: 3, [tenant]: 1 });
+
+const node = record({
+  group,
+  zone: oneOf('us-east-1a', 'us-east-1b'),
+  kind: weighted({ ready: 24, joining: 3, autoMode: 1 }),
+  tainted: fc.boolean(),
+});
+
+const pod = record({
+  namespace,
+  group,
+  node: small,
+  network: weighted({ primary: 4, secondary: 2, prefix: 2, branch: 2, host: 1, none: 1 }),
+  starting: rarely,
+  gated: fc.boolean(),
+  enriched: rarely,
+  reusesIp: fc.boolean(),
+});
+
+/** Most histories keep to one subject, so that their changes bear on each other. */
+const themes = {
+  egressNodes: {
+    targets: { nodes: 1 },
+    sources: { count: 3, existing: 2, matchTags: 2, perTarget: 1 },
+    changes: { node: 10, claim: 2, address: 1 },
+  },
+  pods: {
+    targets: { pods: 3, pod: 1 },
+    sources: { count: 3, existing: 2, matchTags: 2, perTarget: 3 },
+    changes: { node: 2, pod: 10, claim: 2, address: 1 },
+  },
+  lifeOfAnAddress: {
+    targets: { nodes: 3, pods: 3, none: 2 },
+    sources: { count: 6, existing: 1, perTarget: 3 },
+    changes: { node: 1, pod: 1, claim: 8, address: 1 },
+  },
+  anything: {
+    targets: { nodes: 4, pods: 3, pod: 2, networkInterface: 3, none: 1 },
+    sources: { count: 1, existing: 2, matchTags: 2, perTarget: 1 },
+    changes: { node: 2, pod: 2, claim: 3, address: 3 },
+  },
+};
+
+type Theme = { [Part in keyof typeof themes.anything]: Partial<(typeof themes.anything)[Part]> };
+
+const claimOf = ({ targets, sources }: Theme) =>
+  record({
+    namespace,
+    target: weighted(targets),
+    group,
+    source: weighted(sources),
+    size: oneOf(1, 1, 1, 2, 2, 3),
+    pick: small,
+    reclaimPolicy: weighted({ Release: 2, Retain: 1 }),
+    releaseAfterSeconds: oneOf(60, 0, 20),
+    origin: weighted({ amazon: 5, pool: 1 }),
+    onLeaving: weighted({ Move: 4, Keep: 1 }),
+    ownLabel: fc.boolean(),
+  });
+
+/** `pick` chooses among what exists by then, and `holder` prefers one that has an address. */
+const nodeChange = record({
+  on: oneOf('node'),
+  does: weighted({
+    ...{ fail: 6, recover: 4, join: 2, terminate: 2, cordon: 3, stop: 1, replace: 2, delete: 1, register: 1 },
+    ...{ depart: 1, spot: 1, rebalance: 1, regroup: 1, loseMarks: 1 },
+  }),
+  pick: small,
+  holder: mostly,
+  node,
+});
+
+const podChange = record({
+  on: oneOf('pod'),
+  does: weighted({ recreate: 6, add: 2, delete: 2, unready: 3, ready: 2, evict: 1, finish: 1, regroup: 1 }),
+  pick: small,
+  holder: mostly,
+  pod,
+});
+
+const addressChange = record({
+  on: oneOf('address'),
+  does: weighted({ steal: 4, detach: 2, release: 2, disown: 1, regroup: 1, handOver: 3, occupy: 2, lock: 1 }),
+  pick: small,
+});
+
+const claimChange = (theme: Theme) =>
+  record({
+    on: oneOf('claim'),
+    does: weighted({
+      add: 2,
+      resize: 5,
+      delete: 3,
+      retarget: 2,
+      resource: 2,
+      flipPolicy: 1,
+      retag: 1,
+      restore: 2,
+      vanish: 1,
+    }),
+    pick: small,
+    claim: claimOf(theme),
+  });
+
+const changeOf = (theme: Theme) =>
+  fc.oneof(
+    { weight: theme.changes.node ?? 0, arbitrary: nodeChange },
+    { weight: theme.changes.pod ?? 0, arbitrary: podChange },
+    { weight: theme.changes.claim ?? 0, arbitrary: claimChange(theme) },
+    { weight: theme.changes.address ?? 0, arbitrary: addressChange },
+  );
+
+/** Befalls one call: the first after `skip` others of its sort. */
+const mishap = record({
+  sort: weighted({ write: 5, ec2Write: 4, allocate: 2, read: 3, lease: 1 }),
+  skip: oneOf(0, 0, 0, 1, 1, 2, 3, 5),
+  effect: weighted({ fail: 2, loseReply: 3, kill: 3, stall: 3, hang: 1, throttle: 1 }),
+  /** Of the longest stall. */
+  percent: oneOf(100, 70, 30),
+});
+
+/** Befalls every such call for a while. */
+const outage = record({
+  of: weighted({ zoneFails: 2, zoneHangs: 2, pods: 3, nodes: 1, claims: 1, addresses: 1, interfaces: 1, target: 2 }),
+  pick: small,
+  seconds: oneOf(2, 15, 45, 200),
+});
+
+const stepOf = (theme: Theme) =>
+  record({
+    change: changeOf(theme),
+    mishap: fc.option(mishap, { nil: undefined, freq: 3 }),
+    outage: fc.oneof({ weight: 6, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: outage }),
+    event: weighted({ prompt: 7, dropped: 2, doubled: 1, late: 1, burst: 1, byHand: 1 }),
+    /** Until the next step. The short ones land inside a pass. */
+    waitMs: oneOf(40_000, 0, 60, 150, 400, 2_000, 9_000, 16_000, 25_000, 100_000, 320_000),
+  });
+
+const switches: fc.Arbitrary<Switches> = record({
+  associateInPlace: oneOf('refuse', 'succeed'),
+  repeatChangesAssociationId: fc.boolean(),
+  unknownPrivateIpCode: oneOf('InvalidParameterValue', 'InvalidParameterCombination'),
+  staleAssociation: oneOf('InvalidAssociationID.NotFound', 'UnauthorizedOperation', 'succeed'),
+  associateToStopped: oneOf('succeed', 'refuse'),
+  alreadyReleasedCode: oneOf('InvalidAllocationID.NotFound', 'InvalidAddressID.NotFound', 'AuthFailure'),
+});
+
+/** In seconds. Two in three histories stay within the bound. */
+const timing = oneOf(
+  ...[
+    [0, 0],
+    [0, 28],
+    [2, 5],
+    [2, 26],
+    [10, 18],
+    [20, 8],
+    [28, 0],
+    [28, 0],
+    [0, 90],
+    [45, 0],
+    [45, 50],
+    [100, 20],
+  ].map(([lag = 0, stall = 0]) => ({ lagMs: lag * 1000, stallMs: stall * 1000 })),
+);
+
+const historyOf = (theme: Theme) =>
+  record({
+    timing,
+    /** Each read lags by an amount of its own, so a later one can show an earlier state. */
+    unevenLag: fc.boolean(),
+    switches,
+    /** Where EC2 releases an address that is attached. */
+    defaultVpc: rarely,
+    tightQuota: rarely,
+    /** Lists by namespace, and lets the tenant allocate only two addresses. */
+    narrowSettings: rarely,
+    /** Seeds the latency of each call. */
+    jitter: fc.nat(9999),
+    nodes: fc.array(node, { minLength: 3, maxLength: 4 }),
+    pods: fc.array(pod, { minLength: 1, maxLength: 3 }),
+    claims: fc.array(claimOf(theme), { minLength: 1, maxLength: 2 }),
+    /** Whether the steps begin once all that has been served. */
+    settled: weighted({ yes: 3, no: 1 }).map((answer) => answer === 'yes'),
+    steps: fc.array(stepOf(theme), { minLength: 1, maxLength: 6, size: 'max' }),
+  });
+
+export const histories = fc.oneof(...Object.values(themes).map(historyOf));
+
+type Made<Maker> = Maker extends fc.Arbitrary<infer Value> ? Value : never;
+export type History = Made<typeof histories>;
+export type Step = History['steps'][number];
+export type Change<On = string> = Extract<Step['change'], { on: On }>;
+export type Mishap = Made<typeof mishap>;
+export type Outage = Made<typeof outage>;
+export type NodeShape = Made<typeof node>;
+export type PodShape = Made<typeof pod>;
+export type ClaimShape = History['claims'][number];
+
+/** A write is remembered from when it is recorded, so its stall and the lag of the next read add up. */
+export function isWithinBounds({ timing }: History): boolean {
+  return timing.lagMs + timing.stallMs < lagMs;
+}
+
+export function choose<Item>(items: readonly Item[], pick: number): Item | undefined {
+  return items[pick % items.length];
+}

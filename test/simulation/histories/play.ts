@@ -1,0 +1,191 @@
+import type { KubeObject } from '../../../lib/model/kube.js';
+import type { Report } from '../../../lib/model/report.js';
+import type { Trigger } from '../../../lib/model/trigger.js';
+import { native } from '../../../lib/sources/native/index.js';
+import { clusterVpcId } from '../../emulator/ec2/model.js';
+import { Oracle, type Violation } from '../oracle/oracle.js';
+import {
+  addressesAreClaimed,
+  claimsAreSettled,
+  claimsHaveTheirAddresses,
+  marksMatchHolders,
+  nothingLeaked,
+  recordsAreTrue,
+  statusesNameHolders,
+  targetsAreServed,
+} from '../oracle/rest.js';
+import { isLease } from '../trace.js';
+import { World } from '../world.js';
+import { Cast, nodeNames, podNames } from './cast.js';
+import { applyChange } from './changes.js';
+import { type History, isWithinBounds, type Step, tenant } from './history.js';
+import type { Tally } from './tally.js';
+import { Weather } from './weather.js';
+
+/** Longer than every grace period, and than the hour for which a rebalance recommendation counts. */
+const graceMs = 65 * 60_000;
+const sweepsToConverge = 3;
+
+const narrowSettings = { watchNamespaces: [tenant], maxAddressesPerNamespace: 2 };
+
+/** Most passes read claims that have not changed, and parsing them again would be a tenth of the soak. */
+function remembering<Rest extends unknown[], Value>(read: (object: KubeObject, ...rest: Rest) => Value, part: string) {
+  const answers = new WeakMap<object, Value>();
+  return (object: KubeObject, ...rest: Rest): Value => {
+    const key = (object[part] ?? object) as object;
+    if (!answers.has(key)) answers.set(key, read(object, ...rest));
+    return answers.get(key) as Value;
+  };
+}
+
+const { wish, state } = native.claims;
+const sources = [
+  { ...native, claims: { ...native.claims, wish: remembering(wish, 'spec'), state: remembering(state, 'status') } },
+];
+
+const deliveryDelaysMs: Record<Step['event'], number[]> = {
+  prompt: [0],
+  dropped: [],
+  doubled: [0, 3_000],
+  late: [50_000],
+  burst: [0, 0, 20, 300],
+  byHand: [0],
+};
+
+/** One history, played. */
+class Play {
+  readonly world: World;
+  readonly oracle: Oracle;
+  private readonly cast: Cast;
+  private readonly weather: Weather;
+  private readonly invocations: Promise<unknown>[] = [];
+
+  constructor(
+    private readonly history: History,
+    private readonly tally: Tally,
+  ) {
+    this.world = new World({ settings: history.narrowSettings ? narrowSettings : {}, sources });
+    this.cast = new Cast(this.world);
+    this.populate();
+    this.weather = new Weather(this.cast, history, tally);
+    const { foreignInterfaces } = this.cast;
+    const bounds = { lagMs: history.timing.lagMs, withinBounds: isWithinBounds(history) };
+    this.oracle = new Oracle(this.world, { ...bounds, foreignInterfaces, stalled: this.weather.stalled }, tally);
+    this.oracle.look();
+  }
+
+  async perform(): Promise<void> {
+    const { world, history, oracle } = this;
+    if (history.settled) {
+      await world.run();
+      await world.advance(60_000);
+    }
+    this.weather.start();
+    for (const step of history.steps) {
+      if (oracle.violation) return;
+      this.take(step);
+      await world.advance(step.waitMs);
+    }
+    this.weather.calm();
+    await world.clock.until(Promise.all(this.invocations));
+    if (!oracle.violation) await this.comeToRest();
+  }
+
+  private populate(): void {
+    const { world, cast, history } = this;
+    Object.assign(world.ec2.switches, history.switches);
+    world.ec2.tables.vpcs.update(clusterVpcId, { isDefault: history.defaultVpc });
+    if (history.tightQuota) world.ec2.quota = world.ec2.addresses().length + 1;
+    for (const [index, shape] of history.nodes.entries()) cast.addNode(nodeNames[index] as string, shape);
+    for (const shape of history.pods) {
+      const name = podNames.find((each) => !world.pods.has(`${shape.namespace}/${each}`));
+      if (name) cast.addPod(name, shape);
+    }
+    for (const shape of history.claims) cast.addClaim(shape);
+    world.note(
+      `nodes ${JSON.stringify([...world.nodes.values()].map((node, i) => ({ ...node, ...history.nodes[i] })))}`,
+    );
+    world.note(`pods ${JSON.stringify([...world.pods.values()])}`);
+  }
+
+  private take({ change, mishap, outage, event }: Step): void {
+    const trigger = applyChange(this.cast, change) ?? { kind: event === 'byHand' ? 'resync' : 'change' };
+    this.oracle.look();
+    if (mishap) this.weather.expect(mishap);
+    if (outage) this.weather.begin(outage);
+    this.tally.add(`events: ${event}`);
+    for (const delayMs of deliveryDelaysMs[event]) this.invocations.push(this.invoke(trigger, delayMs));
+  }
+
+  private async invoke(trigger: Trigger, delayMs: number): Promise<void> {
+    await this.world.clock.sleep(delayMs);
+    try {
+      const report = await this.world.start(trigger).done;
+      this.tally.add(`invocations: ${report?.outcome ?? 'killed'}`);
+    } catch (error) {
+      this.oracle.check('no crash', (error as Error).stack);
+    }
+  }
+
+  /** The first sweep starts the grace periods of what no event told of. */
+  private async comeToRest(): Promise<void> {
+    const { world, oracle, tally, history } = this;
+    const { instances } = world.ec2.tables;
+    await world.advance(history.timing.lagMs);
+    this.weather.clear();
+    world.ec2.quota = 100;
+    for (const { allocationId, tags, association } of world.ec2.addresses()) {
+      const isStolen =
+        tags['elasticip.eks/claim'] && this.cast.foreignInterfaces.includes(association?.interfaceId ?? '');
+      world.ec2.changeAddress(allocationId, { lock: undefined, ...(isStolen && { association: undefined }) });
+    }
+    for (const id of instances.current.keys()) instances.update(id, { autoMode: false });
+    oracle.look();
+    world.note('the faults have stopped');
+    await world.run();
+    await world.advance(graceMs);
+    world.note('the grace periods are over');
+    for (let sweeps = 0; ; sweeps++) {
+      const first = world.requests.length;
+      const report = await world.run();
+      const write = world.requests.slice(first).find((request) => request.isWrite && !isLease(request));
+      if (!write) {
+        tally.add(`sweeps that wrote after the grace periods: ${sweeps}`);
+        return this.inspect(report);
+      }
+      if (sweeps === sweepsToConverge) return oracle.check('comes to rest', `${write.operation} ${write.subject}`);
+      await world.advance(300_000);
+    }
+  }
+
+  private inspect(report: Report): void {
+    const { oracle } = this;
+    const frame = oracle.look();
+    if (report.outcome !== 'completed') oracle.check('comes to rest', `it ends as ${report.outcome}`);
+    const checks = {
+      'claims are settled': claimsAreSettled(frame, this.cast),
+      'statuses show what exists': recordsAreTrue(frame),
+      'statuses name the holders': statusesNameHolders(frame),
+      'targets are served': targetsAreServed(frame, this.cast),
+      'claims have their addresses': claimsHaveTheirAddresses(frame, this.world.settings.maxAddressesPerNamespace),
+      'addresses have their claims': addressesAreClaimed(frame),
+      'nothing leaks': nothingLeaked(frame, report, oracle.published),
+      'marks match holders': marksMatchHolders(frame),
+    };
+    for (const [invariant, [wrong]] of Object.entries(checks)) oracle.check(invariant, wrong);
+  }
+}
+
+export interface Failure extends Violation {
+  trace: string;
+}
+
+export async function play(history: History, tally: Tally): Promise<Failure | undefined> {
+  const performance = new Play(history, tally);
+  const { oracle, world } = performance;
+  await performance.perform().catch((error) => oracle.check('no crash', error.stack));
+  tally.add('calls', world.requests.length);
+  tally.add('passes', world.requests.filter(({ operation }) => operation === 'list EipClaim').length);
+  tally.add(`histories ${isWithinBounds(history) ? 'within' : 'beyond'} the bounds`);
+  return oracle.violation && { ...oracle.violation, trace: world.trace() };
+}

@@ -1,0 +1,147 @@
+/** What holds while lag and stalls stay within bounds. Each check returns what is wrong, if anything. */
+import type { Address, Place } from '../../emulator/ec2/model.js';
+import type { NodeObject, PodObject } from '../stories.js';
+import type { Evidence } from './evidence.js';
+import {
+  addressAt,
+  allocatedBy,
+  asksFor,
+  type Claim,
+  type Frame,
+  isActive,
+  isTrue,
+  keyOf,
+  lists,
+  mayHold,
+  nodeTarget,
+  podTarget,
+  readyLabelOf,
+  readyLabelsOn,
+  samePlace,
+  type Target,
+  tag,
+  targetsOf,
+} from './truth.js';
+
+type Markable = NodeObject | PodObject;
+
+export function takenFromStranger(address: Address, evidence: Evidence): string | undefined {
+  const from = address.association?.interfaceId ?? '';
+  if (!evidence.foreignInterfaces.includes(from)) return undefined;
+  const isOursToTake = ({ association, tags }: Address) =>
+    association &&
+    (!evidence.foreignInterfaces.includes(association.interfaceId) ||
+      tags[tag('takeover')] === association.interfaceId);
+  if (evidence.versionsOf(address).some(isOursToTake)) return undefined;
+  return `${address.allocationId} is taken from the foreign interface ${from}`;
+}
+
+/** A stranger's address that arrived a moment ago cannot be known. */
+export function displaced(address: Address, to: Place, { now, lagged }: Evidence): string | undefined {
+  const there = addressAt(now, to);
+  if (!there || there.allocationId === address.allocationId) return undefined;
+  const isNewStranger = !there.tags[tag('cluster')] && !lagged[0]?.addresses.has(there.allocationId);
+  return isNewStranger ? undefined : `${address.allocationId} displaces ${there.allocationId}`;
+}
+
+/** Tenancy too: some claim must select what is at that place, and the tags must allow both. */
+export function unwanted(address: Address, to: Place, evidence: Evidence): string | undefined {
+  const versions = evidence.versionsOf(address);
+  const wants = (frame: Frame, claim: Claim) =>
+    isActive(claim) &&
+    evidence.lagged.some((ec2) =>
+      targetsOf({ ...ec2, nodes: frame.nodes, pods: frame.pods }, claim).some(
+        (target) =>
+          samePlace(target.place, to) && versions.some((each) => asksFor(claim, each) && mayHold(target, each)),
+      ),
+    );
+  if (evidence.seen.some((frame) => frame.claims.some((claim) => wants(frame, claim)))) return undefined;
+  return `no claim wants ${address.allocationId} on ${to.privateIp}`;
+}
+
+function hasRoomFor(frame: Frame, claim: Claim): boolean {
+  const { allocate } = claim.spec.addresses;
+  return !allocate || allocatedBy(frame, keyOf(claim)).length <= (allocate.count ?? allocate.perTarget?.max ?? 0);
+}
+
+/** The healthy target at that place, if this claim selects it and is entitled to keep the address there. */
+function rightfulHolder(frame: Frame, claimUid: unknown, { allocationId, association }: Address): Target | undefined {
+  const claim = frame.claims.find(({ metadata }) => metadata.uid === claimUid);
+  if (!claim || !isActive(claim) || !hasRoomFor(frame, claim)) return undefined;
+  const target = targetsOf(frame, claim).find(({ healthy, place }) => healthy && samePlace(place, association));
+  const address = frame.addresses.get(allocationId);
+  if (!target || !address) return target;
+  const isOwnedElsewhere = frame.claims.some((other) => other !== claim && keyOf(other) === address.tags[tag('claim')]);
+  return asksFor(claim, address) && mayHold(target, address) && !isOwnedElsewhere ? target : undefined;
+}
+
+function steadyHolder(address: Address, { now, lagged }: Evidence): { claim: Claim; holder: Target } | undefined {
+  const claims = [...now.claims, ...(lagged[0]?.claims ?? [])].filter((claim) => lists(claim, address.allocationId));
+  for (const claim of claims) {
+    const holder = rightfulHolder(now, claim.metadata.uid, address);
+    if (holder && lagged.every((frame) => rightfulHolder(frame, claim.metadata.uid, address)?.uid === holder.uid)) {
+      return { claim, holder };
+    }
+  }
+  return undefined;
+}
+
+export function takenFromHealthy(address: Address, evidence: Evidence): string | undefined {
+  const steady = address.association && steadyHolder(address, evidence);
+  return steady && `${address.allocationId} is taken from ${steady.holder.name}, which is healthy and selected`;
+}
+
+/** A second address for the same request is the price of a lost reply. One for another request is not. */
+export function overAllocated(address: Address, { seen, now }: Evidence): string | undefined {
+  const key = address.tags[tag('claim')] ?? '';
+  const claims = seen.flatMap((frame) => frame.claims.filter((claim) => keyOf(claim) === key && isActive(claim)));
+  if (!claims.some(({ metadata }) => metadata.finalizers)) return `${key} allocates without a finalizer`;
+  const limits = claims.map(
+    ({ spec }) => spec.addresses.allocate?.count ?? spec.addresses.allocate?.perTarget?.max ?? 0,
+  );
+  const owned = allocatedBy(now, key).length;
+  return owned > Math.max(...limits) ? `${key} allocates its address number ${owned}` : undefined;
+}
+
+function placeOf(frame: Frame, object: Markable): Place | undefined {
+  return (object.kind === 'Node' ? nodeTarget(frame, object as NodeObject) : podTarget(frame, object as PodObject))
+    .place;
+}
+
+/** Each mark that says "this holds an address". */
+export function marksOn(object: Markable): string[] {
+  const id = object.metadata.annotations?.[tag('allocation-id')];
+  const isUntainted = object.kind === 'Node' && !JSON.stringify(object.spec).includes('no-eip');
+  return [
+    ...readyLabelsOn(object as NodeObject),
+    ...(id ? [id] : []),
+    ...(isTrue(object, tag('attached')) ? ['gate'] : []),
+    ...(isUntainted ? ['untainted'] : []),
+  ];
+}
+
+export function markedEarly(before: Markable, after: Markable, { lagged }: Evidence): string | undefined {
+  const added = marksOn(after).filter((mark) => !marksOn(before).includes(mark));
+  if (added.length === 0) return undefined;
+  const held = lagged.flatMap((frame) => {
+    const then = [...frame.nodes, ...frame.pods].find(({ metadata }) => metadata.uid === after.metadata.uid);
+    return [after, then ?? after].flatMap((object) => addressAt(frame, placeOf(frame, object))?.allocationId ?? []);
+  });
+  const untrue = added.find((mark) => (mark.startsWith('eipalloc-') ? !held.includes(mark) : held.length === 0));
+  return untrue && `${keyOf(after)} is marked "${untrue}" without holding the address`;
+}
+
+export function unmarkedWrongly(before: Markable, after: Markable, evidence: Evidence): string | undefined {
+  const removed = marksOn(before).filter((mark) => !marksOn(after).includes(mark));
+  const address = removed.length > 0 ? addressAt(evidence.now, placeOf(evidence.now, after)) : undefined;
+  const heldAllAlong = (each: Address) =>
+    evidence.lagged.every((frame) => samePlace(frame.addresses.get(each.allocationId)?.association, each.association));
+  const steady = address && heldAllAlong(address) && steadyHolder(address, evidence);
+  if (!steady || steady.holder.uid !== after.metadata.uid) return undefined;
+  const labels = evidence.seen.flatMap(({ claims }) =>
+    claims.filter(({ metadata }) => metadata.uid === steady.claim.metadata.uid).map(readyLabelOf),
+  );
+  const due = [address.allocationId, 'gate', ...(new Set(labels).size === 1 ? labels : [])];
+  const lost = removed.find((mark) => due.includes(mark));
+  return lost && `${keyOf(after)} loses the mark "${lost}", although it is healthy and holds its address`;
+}

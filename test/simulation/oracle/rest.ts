@@ -1,0 +1,202 @@
+/** What holds once the faults have stopped and the grace periods are over. Each check yields what is wrong. */
+import type { Report } from '../../../lib/model/report.js';
+import type { Address } from '../../emulator/ec2/model.js';
+import type { Cast } from '../histories/cast.js';
+import type { NodeObject, PodObject } from '../stories.js';
+import {
+  addressAt,
+  allocatedIn,
+  asksFor,
+  type Claim,
+  type Frame,
+  instanceOf,
+  isActive,
+  isForbidden,
+  isPrivileged,
+  isTrue,
+  keyOf,
+  lists,
+  mayHold,
+  mayUse,
+  nodeOf,
+  nodeTarget,
+  readyLabelOf,
+  readyLabelsOn,
+  samePlace,
+  type Target,
+  tag,
+  targetsOf,
+} from './truth.js';
+
+type Wrongs = Generator<string>;
+
+interface Holding {
+  claim: Claim;
+  address: Address;
+  holder?: Target;
+}
+
+function holdings(frame: Frame): Holding[] {
+  return frame.claims.filter(isActive).flatMap((claim) =>
+    [...frame.addresses.values()]
+      .filter((address) => lists(claim, address.allocationId) && asksFor(claim, address))
+      .map((address) => {
+        const there = targetsOf(frame, claim).filter(({ place }) => samePlace(place, address.association));
+        // hostNetwork pods of one node share its IP.
+        const record = claim.status?.addresses?.find(({ allocationId }) => allocationId === address.allocationId);
+        return { claim, address, holder: there.find(({ uid }) => uid === record?.holder?.uid) ?? there[0] };
+      }),
+  );
+}
+
+/** A forbidden claim changes nothing, so whatever it had stays as it was. */
+function isFrozen(frame: Frame, { allocationId, tags }: Address): boolean {
+  return frame.claims.some(
+    (claim) => isForbidden(claim) && (lists(claim, allocationId) || tags[tag('claim')] === keyOf(claim)),
+  );
+}
+
+export function* claimsAreSettled(frame: Frame, { vanishedAt }: Cast): Wrongs {
+  for (const claim of frame.claims.filter((each) => !isForbidden(each))) {
+    const reason = claim.status?.conditions?.[0]?.reason;
+    // An address that a vanished claim left attached is not detached to be released.
+    const isBlocked = reason === 'ReleaseBlocked' && vanishedAt !== undefined;
+    if (claim.metadata.deletionTimestamp && !isBlocked) yield `${keyOf(claim)} is still being deleted`;
+    if (reason === 'Pending') yield `${keyOf(claim)} is still pending`;
+  }
+}
+
+export function* recordsAreTrue(frame: Frame): Wrongs {
+  for (const claim of frame.claims.filter((each) => !isForbidden(each))) {
+    for (const { allocationId } of claim.status?.addresses ?? []) {
+      if (!frame.addresses.has(allocationId)) yield `${keyOf(claim)} shows ${allocationId}, which does not exist`;
+      if (frame.claims.some((other) => other !== claim && isActive(other) && lists(other, allocationId))) {
+        yield `${allocationId} has two claims`;
+      }
+    }
+  }
+}
+
+export function* statusesNameHolders(frame: Frame): Wrongs {
+  for (const { claim, address, holder } of holdings(frame)) {
+    const shown = claim.status?.addresses?.find(({ allocationId }) => allocationId === address.allocationId)?.holder;
+    if (shown?.name !== holder?.name)
+      yield `${keyOf(claim)} shows ${address.allocationId} on ${shown?.name}, not ${holder?.name}`;
+  }
+}
+
+export function* targetsAreServed(frame: Frame, { foreignInterfaces, vanishedAt }: Cast): Wrongs {
+  for (const { claim, address, holder } of holdings(frame)) {
+    const { allocationId, association, tags } = address;
+    const isLeftAlone =
+      foreignInterfaces.includes(association?.interfaceId ?? '') && tags[tag('takeover')] !== association?.interfaceId;
+    if (holder?.healthy || isLeftAlone || (holder && claim.spec.failover.onLeaving === 'Keep')) continue;
+    const waiting = targetsOf(frame, claim).find(
+      (each) => each.healthy && mayHold(each, address) && !addressAt(frame, each.place),
+    );
+    if (waiting) yield `${waiting.name} waits, although ${allocationId} has no healthy holder`;
+    // Without the record of the claim that put it there, an address on a live target waits for a taker.
+    const isOurs = vanishedAt === undefined && !foreignInterfaces.includes(association?.interfaceId ?? '');
+    if (association && !holder && isOurs) {
+      yield `${allocationId} is still on ${association.privateIp}, which ${keyOf(claim)} does not select`;
+    }
+  }
+}
+
+export function* claimsHaveTheirAddresses(frame: Frame, namespaceLimit: number): Wrongs {
+  for (const claim of frame.claims.filter(isActive)) {
+    const { count, perTarget } = claim.spec.addresses.allocate ?? {};
+    // One that was retagged away is not replaced.
+    const owned = [...frame.addresses.values()].filter(({ tags }) => tags[tag('claim')] === keyOf(claim));
+    const has = owned.filter(({ allocationId }) => lists(claim, allocationId));
+    const mayAllocate = isPrivileged(claim) || allocatedIn(frame, claim.metadata.namespace).length < namespaceLimit;
+    const targets = targetsOf(frame, claim);
+    const isOfUse = targets.length === 0 || targets.some(({ place }) => place);
+    const names = owned.map(({ tags }) => tags[tag('target')]);
+    const isAnyWaiting = targets.some(
+      ({ healthy, place, name }) => healthy && !addressAt(frame, place) && !names.includes(name),
+    );
+    const lacks = count ? has.length < count && isOfUse : owned.length < (perTarget?.max ?? 0) && isAnyWaiting;
+    if (lacks && mayAllocate) yield `${keyOf(claim)} has too few addresses`;
+    if (count && has.filter((each) => mayUse(claim, each)).length > count)
+      yield `${keyOf(claim)} has too many addresses`;
+  }
+}
+
+export function* addressesAreClaimed(frame: Frame): Wrongs {
+  for (const address of frame.addresses.values()) {
+    const { allocationId, tags } = address;
+    const askers = frame.claims.filter((claim) => isActive(claim) && asksFor(claim, address));
+    const isListed = frame.claims.some((claim) => lists(claim, allocationId));
+    if (askers.length > 0 && !tags[tag('claim')] && !isListed) yield `no claim has taken ${allocationId}`;
+  }
+}
+
+function isReleasable(frame: Frame, claim: Claim, { tags }: Address): boolean {
+  const { count, reclaimPolicy } = claim.spec.addresses.allocate ?? {};
+  const name = tags[tag('target')];
+  if (reclaimPolicy !== 'Release') return false;
+  return count ? !name : !!name && !targetsOf(frame, claim).some((target) => target.name === name && !target.isOver);
+}
+
+/** Every allocation is in use by a claim, or in the report. */
+export function* nothingLeaked(frame: Frame, report: Report, published: ReadonlySet<string>): Wrongs {
+  const allocated = [...frame.addresses.values()].filter(
+    ({ tags }) => tags[tag('request')] && tags[tag('cluster')] === 'sim',
+  );
+  for (const address of allocated.filter((each) => !isFrozen(frame, each))) {
+    const { allocationId, tags } = address;
+    if (frame.claims.some((claim) => lists(claim, allocationId))) continue;
+    if (!report.unclaimed.some((each) => each.allocationId === allocationId))
+      yield `${allocationId} is unaccounted for`;
+    const owner = frame.claims.find((claim) => keyOf(claim) === tags[tag('claim')] && asksFor(claim, address));
+    if (!owner || address.association) continue;
+    const hasTwin = allocated.some((other) => other !== address && other.tags[tag('request')] === tags[tag('request')]);
+    if (hasTwin && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
+    if (isReleasable(frame, owner, address)) yield `${allocationId} is surplus, and not released`;
+  }
+}
+
+function* nodeMarks(frame: Frame, node: NodeObject, holding: Holding | undefined, all: Holding[]): Wrongs {
+  const labels = readyLabelsOn(node).join();
+  const hasFailed = !isTrue(node, 'Ready') || instanceOf(frame, node)?.state !== 'running';
+  const isNeeded =
+    instanceOf(frame, node)?.state === 'running' &&
+    !all.some((each) => each.claim === holding?.claim && each.holder?.healthy);
+  const due = holding && (!hasFailed || isNeeded) ? readyLabelOf(holding.claim) : '';
+  if (labels !== due) yield `${keyOf(node)} has the ready labels "${labels}", not "${due}"`;
+  if (holding && !hasFailed && JSON.stringify(node.spec).includes('no-eip'))
+    yield `${keyOf(node)} still has its startup taint`;
+}
+
+function* podMarks(frame: Frame, pod: PodObject, holding: Holding | undefined, all: Holding[]): Wrongs {
+  const { annotations = {}, labels = {} } = pod.metadata;
+  if (annotations['external-dns.kubernetes.io/target'] !== holding?.address.publicIp)
+    yield `${keyOf(pod)} has a wrong DNS target`;
+  if (pod.spec?.readinessGates?.length && isTrue(pod, tag('attached')) !== !!holding)
+    yield `${keyOf(pod)} has a wrong gate`;
+  const node = nodeOf(frame, pod);
+  const nodes = node && all.find(({ holder }) => holder?.uid === nodeTarget(frame, node).uid)?.address.publicIp;
+  const isEnriched = labels[tag('enrich')] && pod.status?.phase === 'Running';
+  if (isEnriched && nodes && annotations[tag('node-address')] !== nodes)
+    yield `${keyOf(pod)} does not know its node's address`;
+}
+
+export function* marksMatchHolders(frame: Frame): Wrongs {
+  const all = holdings(frame);
+  // An address that was retagged away is left where it is, and so are its marks.
+  const isLeftAlone = (claim: Claim, address?: Address) =>
+    isForbidden(claim) || (address?.association && !mayUse(claim, address));
+  const frozen = frame.claims.flatMap((claim) =>
+    (claim.status?.addresses ?? []).filter(({ allocationId }) => isLeftAlone(claim, frame.addresses.get(allocationId))),
+  );
+  for (const object of [...frame.nodes, ...frame.pods]) {
+    const { uid, annotations = {} } = object.metadata;
+    if (frozen.some(({ holder }) => holder?.uid === uid)) continue;
+    const holding = all.find(({ holder }) => holder?.uid === uid);
+    const [shown, held] = [annotations[tag('public-ip')], holding?.address.publicIp];
+    if (shown !== held) yield `${keyOf(object)} shows ${shown}, and holds ${held}`;
+    if (object.kind === 'Node') yield* nodeMarks(frame, object as NodeObject, holding, all);
+    else yield* podMarks(frame, object as PodObject, holding, all);
+  }
+}

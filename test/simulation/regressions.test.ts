@@ -1,0 +1,111 @@
+/** Faults that histories have found, each as the shortest story that shows it. */
+import { expect, test } from 'vitest';
+import { egress, existingIds, idsOf, killAfter, onEgressNodes } from '../plan/support.js';
+import { World } from './world.js';
+
+function givenNodes(...names: string[]): World {
+  const world = new World();
+  for (const name of names) world.addNode(name, egress);
+  return world;
+}
+
+test('a stalled move does not pull the address off the holder that a later failover chose', async () => {
+  const world = givenNodes('a', 'b', 'c');
+  const address = world.addAddress();
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await world.run();
+
+  world.setReady('a', false);
+  world.meddle = ({ operation }) => (operation === 'AssociateAddress' ? { stallMs: 25_000 } : undefined);
+  const stalled = world.start().done;
+  await world.advance(1_000);
+  world.meddle = () => undefined;
+  await world.run();
+  expect(world.holderOf(address)).toBe('b');
+
+  world.setReady('b', false);
+  await world.run();
+  await world.clock.until(stalled);
+  expect(world.holderOf(address)).toBe('c');
+});
+
+test('a move whose record was stored without an answer does not displace the one that took its place', async () => {
+  const world = givenNodes('a');
+  const [first, second] = [world.addAddress(), world.addAddress()];
+  world.applyClaim('first', { target: onEgressNodes, addresses: { existing: [first.allocationId] } });
+  world.applyClaim('second', { target: onEgressNodes, addresses: { existing: [second.allocationId] } });
+  world.ec2.faults.readLagMs = 25_000;
+  world.failCluster({ name: 'first', subresource: 'status', after: true, times: 1 });
+  await killAfter(world, 'AssociateAddress');
+  expect(world.holderOf(second)).toBe('a');
+  await world.run();
+  expect([world.holderOf(first), world.holderOf(second)]).toEqual([undefined, 'a']);
+});
+
+test('a deleted claim waits for a claim that wants its address and cannot be read', async () => {
+  const world = givenNodes('a');
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.applyClaim('old', { target: { networkInterface: { id: world.ec2.addInterface().interfaceId } }, addresses });
+  await world.run();
+
+  world.addPod('db-0', { node: 'a' });
+  world.applyClaim('new', { target: { pod: 'db-0' }, addresses });
+  world.deleteClaim('old');
+  const mend = world.failCluster({ verb: 'list', kind: 'Pod' });
+  await world.run();
+  expect(world.ec2Writes()).toEqual([]);
+
+  mend();
+  await world.run();
+  expect(world.holders()).toEqual(['db-0']);
+  expect(world.hasClaim('old')).toBe(false);
+});
+
+test('a released address that a very late read still shows does not make the real one a surplus', async () => {
+  const world = new World();
+  const resize = (count: number) =>
+    world.applyClaim('spare', { addresses: { allocate: { count, reclaimPolicy: 'Release' } } });
+  resize(2);
+  await world.run();
+  world.ec2.faults.readLagMs = 100_000;
+  resize(1);
+  await world.run();
+
+  await world.advance(40_000);
+  await world.run();
+  expect(world.ec2Writes()).toEqual([]);
+  resize(2);
+  await world.run();
+  expect(idsOf(world, 'spare')).toEqual(existingIds(world));
+});
+
+test('an address that was published, and then missing from reads for minutes, is not taken for a duplicate', async () => {
+  const world = new World();
+  world.ec2.faults.readLagMs = 200_000;
+  world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+  world.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  await world.run();
+  const [, published] = existingIds(world);
+  expect(idsOf(world, 'spare')).toEqual([published]);
+
+  for (const waitMs of [40_000, 135_000, 600_000]) {
+    await world.advance(waitMs);
+    await world.run();
+  }
+  expect(existingIds(world)).toContain(published);
+});
+
+test('an address whose release was blocked, and which is then retained, is not reported as released', async () => {
+  const world = new World();
+  const apply = (count: number, reclaimPolicy: string) =>
+    world.applyClaim('spare', { addresses: { allocate: { count, reclaimPolicy } } });
+  apply(2, 'Release');
+  await world.run();
+  for (const id of existingIds(world)) world.ec2.changeAddress(id, { lock: 'PtrSet' });
+  apply(1, 'Release');
+  await world.run();
+  apply(1, 'Retain');
+  await world.run();
+  expect(existingIds(world)).toHaveLength(2);
+  expect(world.events('spare').map(({ reason }) => reason)).not.toContain('AddressReleased');
+});
