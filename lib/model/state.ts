@@ -46,6 +46,8 @@ const moveSchema = writeSchema.extend({
   done: z.boolean(),
   /** The confirmed move that still counts until this one is done. */
   previous: writeSchema.optional(),
+  /** An earlier attempt that got no answer. It may be stalled on its way, and land after any later move. */
+  straggler: writeSchema.optional(),
 });
 
 const requestSchema = z.object({
@@ -79,6 +81,8 @@ const memorySchema = z.object({
   requests: listOf(requestSchema),
   releases: listOf(releaseSchema),
   refusals: listOf(refusalSchema),
+  /** The allocation ids of the latest allocations that left the record unreleased. Having been published, they are no duplicates. */
+  formerly: listOf(z.string()),
   /** The user's tags that we wrote, so that one dropped from the spec can be removed. */
   tagKeys: listOf(z.string()),
   /** The uids of targets that have been told that they wait. */

@@ -9,7 +9,8 @@ const durationMs = 12_000;
 const renewEveryMs = 2_000;
 /** A write that starts this soon after a renewal is over, with a second to spare, before the Lease can lapse. */
 const safeMs = durationMs - writeTimeoutMs - 1_000;
-const waiterPollMs = 40;
+/** A live holder gives way within a second or so. After that, the wait is most likely for a dead one's Lease to lapse. */
+const waiterPollMs = { eager: 40, eagerFor: 2_000, patient: 400 } as const;
 const maxConflicts = 20;
 
 type LeasePorts = Pick<Ports, 'cluster' | 'clock' | 'newId'>;
@@ -190,6 +191,7 @@ export async function acquireLease(
 ): Promise<Lease | undefined> {
   const { cluster, clock } = ports;
   const [ref, id, hasLapsed] = [leaseRef(namespace), ports.newId(), lapseWatch()];
+  const eagerUntil = clock.now() + waiterPollMs.eagerFor;
 
   /** Takes or renews the waiter's place, and tells whether there is still a reason to wait. */
   async function queue(lease: KubeObject, now: number): Promise<boolean> {
@@ -208,7 +210,7 @@ export async function acquireLease(
       const taken = await unlessConflict(take(lease, id, now, ref, ports));
       if (taken) return hold(taken, now, id, ref, ports);
     } else if (await queue(lease, now)) {
-      await clock.sleep(waiterPollMs);
+      await clock.sleep(now < eagerUntil ? waiterPollMs.eager : waiterPollMs.patient);
     } else {
       return undefined;
     }

@@ -146,9 +146,10 @@ function newPairings(
   context: Context,
 ): Pairing[] {
   const onOffer = seats.filter((seat) => {
-    const { pending, releasing, allocationId } = seat.entry;
+    const { pending, releasing, straggler, allocationId } = seat.entry;
     const isFree = seat.movable && !pending?.to && !releasing && yieldsTo(seat, ranks.healthy, view);
-    return isFree && !blockingRefusal(view, subjects.address(allocationId), context);
+    if (isFree && straggler) context.due(straggler.until);
+    return isFree && !straggler && !blockingRefusal(view, subjects.address(allocationId), context);
   });
   if (onOffer.length === 0) return [];
   const offer = offerOf(onOffer, takers, view);

@@ -13,7 +13,7 @@ import { conditionEvents, heldBack, recordEvents, waitingEvent } from './events.
 import type { Ledger } from './ledger.js';
 import { withIntent, withoutExpired } from './memory.js';
 import type { Progress } from './progress.js';
-import { lostRecords, recordsOf } from './records.js';
+import { departuresOf, formerlyOf, recordsOf } from './records.js';
 import type { Target } from './targets.js';
 
 function conditionOf({ state, object }: Claim, { reason, message }: Finding, now: number): Condition {
@@ -36,9 +36,14 @@ export function frozenPlan({ claim, spec }: ClaimView, problem: Problem, { now }
   };
 }
 
-function memoryOf(decision: Decision, { chains }: Progress, told: string[], context: Context): Memory {
+function memoryOf(
+  decision: Decision,
+  { chains }: Progress,
+  notes: Pick<Memory, 'told' | 'formerly'>,
+  context: Context,
+): Memory {
   const { view, allocation, tagging } = decision;
-  const settled: Memory = { ...view.memory, requests: allocation.requests, tagKeys: tagging.keys, told };
+  const settled: Memory = { ...view.memory, requests: allocation.requests, tagKeys: tagging.keys, ...notes };
   const next = chains
     .flatMap(({ actions }) => actions)
     .reduce((memory, action) => withIntent(memory, action, context.now), settled);
@@ -77,10 +82,16 @@ export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger
   const isSettled = !progress.continues && !progress.backlog;
   const told = new Set(remembered.told);
   const untold = isSettled ? blocked.filter(({ id }) => !told.has(id)) : [];
-  const memory = memoryOf(decision, progress, isSettled ? blocked.map(({ id }) => id) : remembered.told, context);
+  const addresses = recordsOf(decision, ledger, context);
+  const departures = departuresOf(decision, addresses, ledger);
+  const notes = {
+    told: isSettled ? blocked.map(({ id }) => id) : remembered.told,
+    formerly: formerlyOf(decision, departures),
+  };
+  const memory = memoryOf(decision, progress, notes, context);
   const finding = nextFinding(decision, progress, memory, ledger);
   const state = {
-    addresses: recordsOf(decision, ledger, context),
+    addresses,
     memory,
     condition: finding ? conditionOf(claim, finding, context.now) : claim.state.condition,
     standbys: decision.waiting.filter((target) => isStandby(target, ledger)).length,
@@ -92,7 +103,7 @@ export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger
     finalizer: isGoing ? 'remove' : claim.deleting ? 'leave' : 'add',
     chains: progress.chains,
     events: [
-      ...recordEvents(decision, state, lostRecords(decision, ledger)),
+      ...recordEvents(decision, state, departures),
       ...(isGoing ? [] : conditionEvents(claim, state)),
       ...untold.map((target) => waitingEvent(target, claim)),
     ],

@@ -2,8 +2,9 @@ import type { Claim } from '../model/claim.js';
 import { refOf, resources } from '../model/kube.js';
 import type { PlannedEvent } from '../model/plan.js';
 import type { EventReason } from '../model/reasons.js';
-import type { AddressRecord, ClaimState } from '../model/state.js';
+import type { ClaimState } from '../model/state.js';
 import type { Decision } from './decision.js';
+import type { Departures } from './records.js';
 import type { Target } from './targets.js';
 
 function about({ resource, object }: Claim, warning: boolean, reason: EventReason, message: string): PlannedEvent {
@@ -19,7 +20,11 @@ export function conditionEvents(claim: Claim, { condition }: ClaimState): Planne
 }
 
 /** Told by the difference between the stored records and the new ones, so that each is told once. */
-export function recordEvents({ view }: Decision, { addresses }: ClaimState, lost: AddressRecord[]): PlannedEvent[] {
+export function recordEvents(
+  { view }: Decision,
+  { addresses }: ClaimState,
+  { released, lost }: Departures,
+): PlannedEvent[] {
   const { claim, records } = view;
   const moved = addresses.flatMap(({ allocationId, publicIp, holder }) => {
     const old = records.get(allocationId);
@@ -33,10 +38,6 @@ export function recordEvents({ view }: Decision, { addresses }: ClaimState, lost
       ? [about(claim, false, 'AddressMoved', `${publicIp} moved from ${origin} to ${holder.kind} ${holder.name}.`)]
       : [];
   });
-  const current = new Set(addresses.map(({ allocationId }) => allocationId));
-  const released = claim.state.memory.releases.flatMap(({ allocationId }) =>
-    current.has(allocationId) ? [] : (records.get(allocationId) ?? []),
-  );
   return [
     ...moved,
     ...released.map(({ publicIp }) => about(claim, false, 'AddressReleased', `${publicIp} was released.`)),

@@ -37,7 +37,7 @@ export function moveChecker(context: Context): (move: Move, view: ClaimView) => 
   }
 
   return (move, view) =>
-    [move, move.previous].every(
+    [move, move.previous, move.straggler].every(
       (write) => !write || (isOwnAssociation(write, move.allocationId) && isWithinReach(write, view)),
     );
 }

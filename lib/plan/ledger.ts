@@ -15,6 +15,8 @@ export interface Entry extends Address {
   unseen?: boolean;
   /** A move or detachment whose outcome is not known. */
   pending?: Move;
+  /** Where an unanswered call may still put it, and until when. Till then it goes nowhere else, and nothing else goes there. */
+  straggler?: { to: Place; until: number };
   /** A release whose outcome is not known. */
   releasing?: boolean;
 }
@@ -26,6 +28,12 @@ export interface Ledger {
   occupants: Map<string, Entry>;
   /** Claims with a write that the read does not bear out yet. */
   unsettled: Set<ClaimView>;
+}
+
+interface Remembered {
+  entry: Entry;
+  view: ClaimView;
+  move: Move;
 }
 
 function shows(read: Association | undefined, to: Place | undefined): boolean {
@@ -75,6 +83,15 @@ function unsettle(ledger: Ledger, view: ClaimView, at: string, isOpen: boolean, 
   else if (view.claim.deleting) context.due(context.now);
 }
 
+function noteStraggler(ledger: Ledger, { entry, view, move }: Remembered, context: Context): void {
+  const { at, to } = move.straggler ?? {};
+  if (!at || !to || !isRecent(at, context)) return;
+  entry.straggler = { to, until: Date.parse(at) + lagMs };
+  if (shows(entry.association, to)) return;
+  ledger.unsettled.add(view);
+  context.due(entry.straggler.until);
+}
+
 function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, context: Context): void {
   const read = entry.association;
   let move = stored;
@@ -104,6 +121,7 @@ function applyMoves(ledger: Ledger, views: ClaimView[], context: Context): void 
     const places = earlier.flatMap(({ move }) => (move.to ? [...move.before, placeKey(move.to)] : move.before));
     const before = [...new Set([...latest.move.before, ...places])];
     applyMove(ledger, latest.view, entry, { ...latest.move, before }, context);
+    for (const write of writes) noteStraggler(ledger, write, context);
   }
 }
 
@@ -111,7 +129,9 @@ function applyReleases(ledger: Ledger, view: ClaimView, context: Context): void 
   for (const { allocationId, at, done } of view.memory.releases) {
     const entry = ledger.entries.get(allocationId);
     if (!entry || !mayUse(entry.rights, view.claim.namespace, context.settings)) continue;
-    if (done || entry.unseen) ledger.entries.delete(allocationId);
+    if (done) ledger.entries.delete(allocationId);
+    if (!isRecent(at, context)) continue;
+    if (entry.unseen) ledger.entries.delete(allocationId);
     else entry.releasing = true;
     if (!entry.unseen) unsettle(ledger, view, at, !done, context);
   }
@@ -130,6 +150,11 @@ export function buildLedger(views: ClaimView[], context: Context): Ledger {
   for (const view of views) applyReleases(ledger, view, context);
   applyMoves(ledger, views, context);
   for (const entry of ledger.entries.values()) {
+    if (entry.straggler) ledger.occupants.set(placeKey(entry.straggler.to), entry);
+  }
+  const moving = [...ledger.entries.values()].filter(({ pending }) => pending);
+  // Of two moves to one place the later counts: it was planned because the earlier could not be stored, and never ran.
+  for (const entry of sortBy(moving, ({ pending }) => [Date.parse(pending?.at ?? '')])) {
     if (entry.pending?.to) ledger.occupants.set(placeKey(entry.pending.to), entry);
   }
   for (const entry of ledger.entries.values()) {

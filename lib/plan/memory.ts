@@ -7,6 +7,11 @@ import type { Context } from './context.js';
 /** A refusal is remembered after it has run out, so that a second one can be told from a first. */
 export const refusalMemorySeconds = 600;
 const maxEarlierPlaces = 8;
+/**
+ * A release is remembered far longer than reads should lag. A released address that a read still shows could otherwise
+ * be counted, and a real one be released as the surplus.
+ */
+const releaseMemoryMs = 60 * 60_000;
 
 /** Measured against the start of the read, since it is the read that may lag. */
 export function isRecent(at: string, { snapshot, now }: Context): boolean {
@@ -29,7 +34,7 @@ export function withoutExpired(memory: Memory, context: Context): Memory {
     ...memory,
     moves: memory.moves.filter(({ at }) => isRecent(at, context)),
     requests: memory.requests.filter(({ at, address }) => !address || isRecent(at, context)),
-    releases: memory.releases.filter(({ at }) => isRecent(at, context)),
+    releases: memory.releases.filter(({ at }) => Date.parse(at) + releaseMemoryMs > now && !isInFuture(at, now)),
     refusals: memory.refusals.filter(
       ({ at }) => Date.parse(at) + refusalMemorySeconds * 1000 > now && !isInFuture(at, now),
     ),
@@ -53,6 +58,7 @@ function pendingMove(memory: Memory, address: Address, to: Move['to'], at: strin
     attempts: isRepeat ? prior.attempts + 1 : 1,
     done: false,
     previous: prior?.done ? { at: prior.at, to: prior.to, associationId: prior.associationId } : prior?.previous,
+    straggler: prior?.to && !prior.done ? { at: prior.at, to: prior.to } : prior?.straggler,
   };
 }
 

@@ -3,7 +3,7 @@ import type { Fault } from '../model/faults.js';
 import type { AddressAction } from '../model/plan.js';
 import type { ProblemReason } from '../model/reasons.js';
 import { type Memory, type Move, type Refusal, subjects } from '../model/state.js';
-import { timestamp } from '../model/time.js';
+import { lagMs, timestamp } from '../model/time.js';
 import { refusalMemorySeconds, replacing, withMove } from './memory.js';
 
 export type Outcome = { fault: Fault } | { fault?: undefined; associationId?: string; allocated?: Address };
@@ -45,7 +45,9 @@ function confirmed(
   }
   const move = memory.moves.find((old) => old.allocationId === allocationId);
   if (!move || action.type === 'tag' || action.type === 'untag') return memory;
-  return withMove(memory, allocationId, {
+  // What could be attached has not been released.
+  const releases = memory.releases.filter((old) => old.allocationId !== allocationId || !move.to);
+  return withMove({ ...memory, releases }, allocationId, {
     ...move,
     at,
     done: true,
@@ -61,14 +63,18 @@ function undone(move: Move | undefined, fault: Fault): Move | undefined {
 }
 
 /** Takes back the intent of an action that is known to have had no effect. */
-function withoutIntent(memory: Memory, action: AddressAction, fault: Fault): Memory {
+function withoutIntent(memory: Memory, action: AddressAction, fault: Fault, now: number): Memory {
   if (action.type === 'allocate') {
     return { ...memory, requests: replacing(memory.requests, ({ id }) => id === action.requestId) };
   }
   if (action.type === 'tag' || action.type === 'untag') return memory;
   const { allocationId } = action.address;
   const isThis = (old: { allocationId: string }): boolean => old.allocationId === allocationId;
-  if (action.type === 'release') return { ...memory, releases: replacing(memory.releases, isThis) };
+  if (action.type === 'release') {
+    // An earlier attempt may have released it, so it is still remembered, but as one that is over.
+    const releases = memory.releases.map((old) => (isThis(old) ? { ...old, at: timestamp(now - lagMs) } : old));
+    return { ...memory, releases };
+  }
   return withMove(memory, allocationId, undone(memory.moves.find(isThis), fault));
 }
 
@@ -157,7 +163,7 @@ export function withOutcome(memory: Memory, action: AddressAction, outcome: Outc
   }
   const added = refusalsFor(memory, action, fault).map((refusal) => ({ ...refusal, at }));
   const kept = memory.refusals.filter((old) => !added.some(({ subject }) => subject === old.subject));
-  const base = fault.kind === 'passing' ? memory : withoutIntent(memory, action, fault);
+  const base = fault.kind === 'passing' ? memory : withoutIntent(memory, action, fault, now);
   return { ...base, refusals: [...kept, ...added].slice(-maxRefusals) };
 }
 

@@ -22,11 +22,12 @@ function ownEntries(view: ClaimView, spec: AllocateSpec, catalog: Catalog, conte
   );
   const position = new Map([...records.keys()].map((id, index) => [id, index]));
   const answered = new Set(view.memory.requests.map(({ address }) => address?.allocationId));
+  const mayBeReleased = new Set(view.memory.releases.map(({ allocationId }) => allocationId));
   return sortBy(own, (entry) => {
     const { allocationId, association, pending } = entry;
     const holder = view.findHolder(association, records.get(allocationId));
     return [
-      entry.releasing === true,
+      mayBeReleased.has(allocationId),
       !records.has(allocationId) && !answered.has(allocationId),
       !holder && !pending?.to,
       holder?.health === 'failed',
@@ -40,18 +41,19 @@ function ownEntries(view: ClaimView, spec: AllocateSpec, catalog: Catalog, conte
 
 /**
  * A request whose answer was lost can make two addresses. The second is a duplicate if nobody can have been told of it:
- * it is not recorded or attached, and its twin is, or the request is still open.
+ * it has never been recorded or attached, and its twin has, or the request is still open.
  */
 function twinsOf(own: Entry[], view: ClaimView): { duplicates: Entry[]; doubtful: Entry[] } {
   const isPublished = ({ allocationId, association, pending }: Entry): boolean =>
-    view.records.has(allocationId) || !!association || !!pending;
+    view.records.has(allocationId) || view.memory.formerly.includes(allocationId) || !!association || !!pending;
   const open = new Set(view.memory.requests.map(({ id }) => id));
   const duplicates: Entry[] = [];
   const doubtful: Entry[] = [];
-  for (const [request, [first, ...others]] of groupBy(own, ({ rights }) => rights.request)) {
-    if (request === undefined || !first) continue;
-    const isCertain = open.has(request) || isPublished(first);
-    (isCertain ? duplicates : doubtful).push(...others.filter((entry) => !isPublished(entry)));
+  for (const [request, twins] of groupBy(own, ({ rights }) => rights.request)) {
+    if (request === undefined) continue;
+    const isCertain = open.has(request) || twins.some(isPublished);
+    const unpublished = twins.filter((entry) => !isPublished(entry));
+    (isCertain ? duplicates : doubtful).push(...unpublished.slice(unpublished.length < twins.length ? 0 : 1));
   }
   return { duplicates, doubtful };
 }

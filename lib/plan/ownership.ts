@@ -80,7 +80,7 @@ function winnerOf(bids: Bid[]): Bid | undefined {
   const wanter = ranked.find(({ wanted }) => wanted);
   const leaver = ranked.find(({ view, entry, wanted }) => !wanted && isActive(view) && isRecordedHere(view, entry));
   if (!wanter) return leaver ?? ranked[0];
-  const takesOver = wanter.view.frozen || holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
+  const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
   return takesOver ? wanter : (leaver ?? wanter);
 }
 
@@ -103,6 +103,8 @@ function lossOf({ publicIp }: Entry, winner: Bid | undefined): Problem {
 interface Awards {
   winners: Map<Entry, Bid | undefined>;
   wantedByAnyone: Set<Entry>;
+  /** Wanted by a claim whose targets are unknown, which may want them where they are. */
+  wantedBlindly: Set<Entry>;
 }
 
 function estateOf(
@@ -125,12 +127,13 @@ function estateOf(
   const isSharing = view.spec?.addresses.kind === 'matchTags' && kept.length > 0;
   const bidIds = new Set(bids.map(({ entry }) => entry.allocationId));
   const unwanted = won.filter((bid) => !bid.wanted).map(({ entry }) => entry);
+  const mustWait = (entry: Entry): boolean => mayBeSpokenFor(entry, context) || awards.wantedBlindly.has(entry);
   return {
     ...wants,
     view,
     kept,
-    leaving: unwanted.filter((entry) => !mayBeSpokenFor(entry, context)),
-    suspended: unwanted.filter((entry) => mayBeSpokenFor(entry, context)),
+    leaving: unwanted.filter((entry) => !mustWait(entry)),
+    suspended: unwanted.filter(mustWait),
     retaggedAway: new Set([...view.records.keys()].filter((id) => !bidIds.has(id))),
     releasing: new Set(releasable.filter((entry) => !awards.wantedByAnyone.has(entry))),
     problems: [...wants.problems, ...(isSharing ? [] : losses)],
@@ -152,6 +155,9 @@ export function estatesOf(views: ClaimView[], ledger: Ledger, context: Context):
   const awards: Awards = {
     winners: new Map([...groupBy(admitted, ({ entry }) => entry)].map(([entry, rivals]) => [entry, winnerOf(rivals)])),
     wantedByAnyone: new Set(bids.filter(({ wanted }) => wanted).map(({ entry }) => entry)),
+    wantedBlindly: new Set(
+      bids.flatMap(({ view, entry, wanted }) => (wanted && view.frozen && view.spec ? entry : [])),
+    ),
   };
   return bidders.map(({ view, wants, bids: own }) => estateOf(view, wants, own, awards, context));
 }

@@ -77,10 +77,30 @@ export function recordsOf(decision: Decision, ledger: Ledger, context: Context):
   ]);
 }
 
-/** Recorded addresses that no longer exist, and that we did not release. */
-export function lostRecords({ view }: Decision, ledger: Ledger): AddressRecord[] {
-  const released = new Set(view.claim.state.memory.releases.map(({ allocationId }) => allocationId));
-  return [...view.records.values()].filter(
-    ({ allocationId }) => !ledger.entries.has(allocationId) && !released.has(allocationId),
-  );
+/** The records that end with this step, by what has become of their address. */
+export interface Departures {
+  /** By us. */
+  released: AddressRecord[];
+  /** It no longer exists, and we did not release it. */
+  lost: AddressRecord[];
+  /** It still exists. */
+  left: AddressRecord[];
+}
+
+export function departuresOf({ view }: Decision, next: AddressRecord[], ledger: Ledger): Departures {
+  const staying = new Set(next.map(({ allocationId }) => allocationId));
+  const releases = new Set(view.claim.state.memory.releases.map(({ allocationId }) => allocationId));
+  const departures: Departures = { released: [], lost: [], left: [] };
+  for (const [id, record] of view.records) {
+    const ifGone = releases.has(id) ? 'released' : 'lost';
+    if (!staying.has(id)) departures[ledger.entries.has(id) ? 'left' : ifGone].push(record);
+  }
+  return departures;
+}
+
+const maxFormerly = 100;
+
+export function formerlyOf({ view }: Decision, { lost, left }: Departures): string[] {
+  const ids = [...lost, ...left].flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
+  return [...new Set([...view.memory.formerly, ...ids])].slice(-maxFormerly);
 }
