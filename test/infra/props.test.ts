@@ -154,7 +154,7 @@ describe('the app', () => {
 
 test('the manual lists every prop, with the default that it has', () => {
   const [, section = ''] = readFileSync('docs/deploying.md', 'utf8').split('\n## Props\n');
-  const rows = [...(section.split('\n## ')[0] ?? '').matchAll(/^\| `(\w+)` \| (.*?) \|/gm)];
+  const rows = [...(section.split('\n## ')[0] ?? '').matchAll(/^\| `(\w+)` +\| (.*?) +\|/gm)];
   expect(rows.map(([, name]) => name)).toEqual(propNames);
 
   const { settings, ...options } = parseProps({ clusterName: 'prod' });
