@@ -68,6 +68,8 @@ export type Claim = Wish & {
   namespace: string;
   createdAt: number;
   deleting: boolean;
+  /** Whoever can edit the object can write its state too, so that counts only for the claim's own address. */
+  forgeable: boolean;
   state: ClaimState;
 };
 

@@ -22,7 +22,7 @@ export type MarkAction =
   | { type: 'setGate'; object: Pod; open: boolean }
   | { type: 'removeTaint'; object: Node; key: string }
   | { type: 'removeNotice'; object: Node }
-  | { type: 'unmarkCiliumNode'; object: Node; labels: string[] };
+  | { type: 'unmarkCiliumNode'; object: Pick<Node, 'kind' | 'name'>; labels: string[] };
 
 /** A write that a source needs for its own objects. A patch or a deletion applies only to that version of that object. */
 export type ChoreAction =
@@ -79,6 +79,8 @@ export interface Plan {
   deferred: number;
   /** When a fresh read may find more to do. */
   dueAt?: number;
+  /** When a holder's grace period next ends. */
+  graceEndsAt?: number;
   /** Work that waits for a read that failed. */
   blocked: string[];
   /** Addresses of this cluster that no claim uses. */

@@ -69,6 +69,8 @@ const refusalSchema = z.object({
   seconds: z.number(),
   /** The subject may not be to blame, so it goes last instead of being passed over. */
   goesLast: z.boolean().optional(),
+  /** How many targets in a row have refused this address. */
+  times: z.int().optional(),
 });
 
 /** Users can write a foreign object's memory, so a part that cannot be read counts as empty. */

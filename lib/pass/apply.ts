@@ -1,5 +1,5 @@
 import type { Claim } from '../model/claim.js';
-import { attempt, type Fault, willPass } from '../model/faults.js';
+import { attempt, Fault, willPass } from '../model/faults.js';
 import type { Patch } from '../model/kube.js';
 import type { Action, AddressAction, Chain, ClaimPlan } from '../model/plan.js';
 import type { ActionReport } from '../model/report.js';
@@ -20,6 +20,8 @@ export interface Journal {
   actions: ActionReport[];
   /** By chain key. */
   failed: Map<string, Fault>;
+  /** By chain key: how often it has run to its end. */
+  runs: Map<string, number>;
   /** Claims that could not be stored. Nothing more is done for them in this pass. */
   unsaved: Set<Claim>;
   /** Claims whose memory holds an outcome that is not stored yet. */
@@ -36,6 +38,7 @@ export function newJournal(actions: ActionReport[]): Journal {
   return {
     actions,
     failed: new Map(),
+    runs: new Map(),
     unsaved: new Set(),
     dirty: new Set(),
     errors: [],
@@ -118,6 +121,19 @@ function finish(report: ActionReport, fault: Fault | undefined, { ports, journal
   journal.actions.push({ ...report, outcome: fault ? 'failed' : 'done', error: fault?.message, finishedAt });
 }
 
+/** Work that is still to do after it has been done this often in one pass is being undone by something. */
+const maxRunsOfAChain = 5;
+
+function countRun({ key, reason, actions: [first] }: Chain, journal: Journal): void {
+  const runs = (journal.runs.get(key) ?? 0) + 1;
+  journal.runs.set(key, runs);
+  // All of a claim's allocations share one key.
+  if (runs < maxRunsOfAChain || first?.type === 'allocate') return;
+  const fault = new Fault('refused', `Something keeps undoing a write that was made because ${reason}`);
+  journal.failed.set(key, fault);
+  journal.warnings.set(key, fault.message);
+}
+
 export async function runChain(chain: Chain, workspace: Workspace, claim?: Claim): Promise<void> {
   const { journal, snapshot } = workspace;
   snapshot.chores = snapshot.chores.filter(({ actions }) => actions !== chain.actions);
@@ -135,6 +151,7 @@ export async function runChain(chain: Chain, workspace: Workspace, claim?: Claim
       journal.actions.push({ ...plannedAction(skipped, chain, claim), outcome: 'skipped' });
     return;
   }
+  countRun(chain, journal);
 }
 
 /** Stores the claim's state and then, only if that worked, runs its chains. */

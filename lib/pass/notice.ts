@@ -1,3 +1,4 @@
+import { attempt } from '../model/faults.js';
 import { keys } from '../model/keys.js';
 import { type KubeObject, refOf, resources } from '../model/kube.js';
 import { type Notice, parseNotice, supersedes } from '../model/notice.js';
@@ -26,8 +27,7 @@ export async function mayHoldAnAddress(instanceId: string, { ports, sources, set
   );
 }
 
-/** Stored without the Lease, so that the pass that follows knows it even if another invocation runs that pass. */
-export async function storeNotice(node: KubeObject, notice: Notice, { ports }: Invocation): Promise<ActionReport[]> {
+async function storeNotice(node: KubeObject, notice: Notice, { ports }: Invocation): Promise<ActionReport[]> {
   let isNew = false;
   await edit(
     ports.cluster,
@@ -51,4 +51,19 @@ export async function storeNotice(node: KubeObject, notice: Notice, { ports }: I
         },
       ]
     : [];
+}
+
+/**
+ * Stored without the Lease, so that the pass that follows knows it even if another invocation runs that pass.
+ * Gives the errors: they fail the invocation, but only after its pass, whose reads may know enough.
+ */
+export async function storeNotices(
+  nodes: KubeObject[],
+  notice: Notice,
+  invocation: Invocation,
+  actions: ActionReport[],
+): Promise<string[]> {
+  const results = await Promise.all(nodes.map((node) => attempt(storeNotice(node, notice, invocation))));
+  actions.push(...results.flatMap((result) => (result.known ? result.value : [])));
+  return results.flatMap((result) => (result.known ? [] : `Could not store a notice: ${result.fault.message}`));
 }

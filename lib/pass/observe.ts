@@ -3,6 +3,7 @@ import type { Node, Pod } from '../model/cluster.js';
 import { willPass } from '../model/faults.js';
 import { resources } from '../model/kube.js';
 import { groupBy, indexBy } from '../model/lists.js';
+import type { ChoreAction } from '../model/plan.js';
 import { allPods, selectedPods } from '../model/pods.js';
 import { isPrivileged } from '../model/rights.js';
 import { matcher } from '../model/selector.js';
@@ -33,12 +34,15 @@ function nodesThatMatter(nodes: Node[], claims: Claim[], targets: Pod[]): Node[]
   );
 }
 
+/** A chore is dropped if anything in its namespace could not be read. */
 function choresOf(reads: SourceRead[], podRead: PodRead, nodes: Node[], settings: Settings): Snapshot['chores'] {
-  if (podRead.faults.length > 0) return [];
   const pods = allPods(podRead.pods);
-  return reads
-    .filter(({ unread, claims }) => unread.length === 0 && !claims.some(({ key }) => podRead.unread.has(key)))
-    .flatMap(({ source, objects }) => source.chores?.({ settings, objects, pods, nodes }) ?? []);
+  return reads.flatMap(({ source, objects, unread }) => {
+    const gaps = new Set([...unread, ...podRead.gaps]);
+    const isKnown = ({ ref: { namespace } }: ChoreAction): boolean =>
+      !namespace || !(gaps.has(namespace) || gaps.has(undefined));
+    return (source.chores?.({ settings, objects, pods, nodes }) ?? []).filter(({ actions }) => actions.every(isKnown));
+  });
 }
 
 function gapsOf(

@@ -42,6 +42,9 @@ export interface PassResult {
   findings: Findings;
   pace: Pace;
   dueAt?: number;
+  graceEndsAt?: number;
+  /** Some of its work got done, whatever else failed. */
+  advanced: boolean;
   /** A call's outcome is still unknown. */
   inDoubt: boolean;
   warnings: string[];
@@ -70,7 +73,7 @@ export async function pass(
   const snapshot = await observe(ports, settings, sources);
   const journal = newJournal(options.actions);
   const workspace: Workspace = { ports, sources, snapshot, journal };
-  const runs = new Map<string, number>();
+
   const observedAt = clock.now();
   let { pace } = options;
   let routineMs = 0;
@@ -102,6 +105,8 @@ export async function pass(
       findings: findingsOf(last, snapshot),
       pace,
       dueAt: journal.stale ? clock.now() : last.dueAt,
+      graceEndsAt: last.graceEndsAt,
+      advanced: journal.runs.size > 0,
       inDoubt: isInDoubt(last),
       warnings: [...snapshot.warnings, ...journal.warnings.values()],
       errors: [...snapshot.errors, ...journal.errors, ...last.blocked, ...throttled],
@@ -113,7 +118,7 @@ export async function pass(
     const next = planWith(pace.batch, clusterBatch);
     const step = stepOf(next, workspace, false);
     if (isEmpty(step)) return conclude(next, 'converged');
-    await applyStep(step, runs, workspace);
+    await applyStep(step, workspace);
     pace = nextPace(pace, journal.ec2Calls);
     if (!isExhausted(pace) && pace.pauseMs > 0) await clock.sleep(pace.pauseMs);
     if (!step.urgent) routineMs += clock.now() - startedAt;
@@ -122,7 +127,7 @@ export async function pass(
     if (ending) {
       const last = planWith(0, 0);
       const result = conclude(last, ending);
-      await applyStep(stepOf(last, workspace, true), runs, workspace);
+      await applyStep(stepOf(last, workspace, true), workspace);
       return { ...result, errors: [...new Set([...result.errors, ...journal.errors])] };
     }
   }

@@ -36,6 +36,7 @@ function claimsOf({ name, claims: kind }: Source, objects: KubeObject[], setting
         namespace,
         createdAt: Date.parse(creationTimestamp),
         deleting: deletionTimestamp !== undefined,
+        forgeable: !kind.protectsState,
         state: kind.state(object),
       };
     });

@@ -18,6 +18,8 @@ export interface PodRead {
   unread: Map<string, Fault>;
   /** Failed lists that belong to no claim. */
   faults: Fault[];
+  /** Where any list failed. `undefined` stands for every namespace. */
+  gaps: Set<string | undefined>;
 }
 
 function wantsOf(claims: Claim[]): PodWant[] {
@@ -35,9 +37,10 @@ export async function readPods(
   cluster: Cluster,
   settings: Settings,
 ): Promise<PodRead> {
-  const read: PodRead = { pods: new Map(), unread: new Map(), faults: [] };
+  const read: PodRead = { pods: new Map(), unread: new Map(), faults: [], gaps: new Set() };
   const list = async (query: ListQuery, claimKeys?: string[]): Promise<void> => {
     const result = await attempt(cluster.list(resources.pod, query));
+    if (!result.known) read.gaps.add(query.namespace);
     if (result.known) for (const object of result.value) storePod(read.pods, viewOfPod(object, sources));
     else if (claimKeys) for (const key of claimKeys) read.unread.set(key, result.fault);
     else read.faults.push(result.fault);

@@ -4,9 +4,9 @@ import { lagMs } from '../model/time.js';
 import type { Trigger } from '../model/trigger.js';
 import { plan } from '../plan/plan.js';
 import { acquireLease, type Lease, LeaseLostError, leaseRef, turnOf } from './lease.js';
-import { mayHoldAnAddress, nodesOn, storeNotice } from './notice.js';
+import { mayHoldAnAddress, nodesOn, storeNotices } from './notice.js';
 import { observe } from './observe.js';
-import { firstPace } from './pace.js';
+import { firstPace, isExhausted } from './pace.js';
 import { type Invocation, type PassResult, pass } from './pass.js';
 import { writeTimeoutMs } from './ports.js';
 import { findingsOf, plannedActions } from './reporting.js';
@@ -40,6 +40,10 @@ interface Turn extends PassResult {
   isAwaited: boolean;
 }
 
+function isWorthGoingOn({ ending, errors, advanced, pace }: PassResult): boolean {
+  return ending === 'unfinished' && (errors.length === 0 || (advanced && !isExhausted(pace)));
+}
+
 /** Passes run back to back, under one Lease, for as long as there is more work and nobody waits. */
 async function takeTurn(
   invocation: Invocation,
@@ -59,7 +63,7 @@ async function takeTurn(
       };
       result = await pass(invocation, lease, options);
       Object.assign(report, result.findings, { passes: report.passes + 1, warnings: result.warnings });
-    } while (result.ending === 'unfinished' && result.errors.length === 0 && invocation.ports.clock.now() < stopAt);
+    } while (isWorthGoingOn(result) && invocation.ports.clock.now() < stopAt);
   } catch (error) {
     await lease.release();
     throw error;
@@ -68,11 +72,17 @@ async function takeTurn(
 }
 
 /** When this invocation should look again, if no later one has by then. */
-function nextLook({ ending, dueAt, errors, isAwaited }: Turn, failures: number, now: number): number | undefined {
+function nextLook(
+  { ending, dueAt, graceEndsAt, errors, isAwaited }: Turn,
+  failures: number,
+  now: number,
+): number | undefined {
+  const ifSoon = (at: number | undefined): number | undefined =>
+    at !== undefined && at <= now + horizonMs ? at : undefined;
   const retryAfter = retryAfterMs[failures - 1];
-  if (errors.length > 0) return retryAfter === undefined ? undefined : now + retryAfter;
-  if (isAwaited || ending === 'gaveWay') return now + handoverMs;
-  return dueAt !== undefined && dueAt <= now + horizonMs ? dueAt : undefined;
+  // What goes on failing is left to the trigger's own retry, and must not cost another claim its failover.
+  if (errors.length > 0) return retryAfter === undefined ? ifSoon(graceEndsAt) : now + retryAfter;
+  return isAwaited || ending === 'gaveWay' ? now + handoverMs : ifSoon(dueAt);
 }
 
 /** The bound on staying does not apply to a handover, which would otherwise leave work to an invocation that is dead. */
@@ -128,6 +138,7 @@ async function reconcile(
 
 async function respond(trigger: Trigger, invocation: Invocation, report: Report): Promise<void> {
   const { dryRun } = invocation.settings;
+  const noticeErrors: string[] = [];
   if (trigger.kind === 'instance') {
     const { instanceId, notice } = trigger;
     const nodes = await nodesOn(instanceId, invocation);
@@ -135,11 +146,11 @@ async function respond(trigger: Trigger, invocation: Invocation, report: Report)
       report.outcome = 'ignored';
       return;
     }
-    for (const node of nodes)
-      if (notice && !dryRun) report.actions.push(...(await storeNotice(node, notice, invocation)));
+    if (notice && !dryRun) noticeErrors.push(...(await storeNotices(nodes, notice, invocation, report.actions)));
   }
   if (trigger.kind === 'plan' || dryRun) await planOnly(invocation, report);
   else Object.assign(report, await reconcile(invocation, trigger.kind === 'resync', report));
+  report.errors.push(...noticeErrors);
 }
 
 /** All that one invocation does, whatever woke it. A failure is in the report: only a defect is thrown. */

@@ -1,4 +1,3 @@
-import { Fault } from '../model/faults.js';
 import type { Patch } from '../model/kube.js';
 import type { Chain, ClaimPlan, Plan } from '../model/plan.js';
 import { allOf, applyClaim, runChain, type Workspace } from './apply.js';
@@ -6,8 +5,6 @@ import { patchesFor } from './save.js';
 
 /** How many claims are stored, and how many pods and nodes marked, in one step. */
 export const clusterBatch = 40;
-/** Marks that are still wrong after this many writes in one pass are being changed back by something. */
-const maxRunsOfAChain = 5;
 
 /** The part of a plan that is carried out before the next plan is made. */
 export interface Step {
@@ -39,22 +36,10 @@ export function isEmpty({ claims, chains }: Step): boolean {
   return claims.length + chains.length === 0;
 }
 
-export async function applyStep(
-  { claims, chains }: Step,
-  runs: Map<string, number>,
-  workspace: Workspace,
-): Promise<void> {
-  const { journal } = workspace;
-  journal.ec2Calls = { answered: 0, throttled: [] };
+export async function applyStep({ claims, chains }: Step, workspace: Workspace): Promise<void> {
+  workspace.journal.ec2Calls = { answered: 0, throttled: [] };
   await allOf([
     ...claims.map(({ plan, patches }) => applyClaim(plan, patches, workspace)),
     ...chains.map((chain) => runChain(chain, workspace)),
   ]);
-  for (const { key, reason } of chains) {
-    runs.set(key, (runs.get(key) ?? 0) + 1);
-    if (runs.get(key) !== maxRunsOfAChain) continue;
-    const fault = new Fault('refused', `Something keeps undoing a write that was made because ${reason}`);
-    journal.failed.set(key, fault);
-    journal.warnings.set(key, fault.message);
-  }
 }

@@ -11,7 +11,7 @@ import { edit } from './edit.js';
 import type { Cluster, Ports } from './ports.js';
 import { viewOfNode, viewOfPod } from './views.js';
 
-export function refTo(object: Node | Pod): ObjectRef {
+export function refTo(object: Pick<Node, 'kind' | 'name'> | Pod): ObjectRef {
   if (object.kind === 'Node') return { resource: resources.node, name: object.name };
   return { resource: resources.pod, name: object.name, namespace: object.namespace };
 }

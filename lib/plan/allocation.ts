@@ -28,7 +28,7 @@ export function usageOf(views: ClaimView[], ledger: Ledger, context: Context): U
   const usage: Usage = new Map();
   const count = (namespace: string): void => void usage.set(namespace, (usage.get(namespace) ?? 0) + 1);
   const seen = new Set<string | undefined>();
-  for (const { rights } of ledger.entries.values()) {
+  for (const { rights } of [...ledger.entries.values(), ...ledger.saidReleased]) {
     seen.add(rights.request);
     if (rights.cluster === context.settings.clusterName && rights.owner && rights.namespace) count(rights.namespace);
   }

@@ -1,6 +1,6 @@
 import { type Place, placeKey } from '../model/ec2.js';
 import { groupBy, sortBy } from '../model/lists.js';
-import { subjects } from '../model/state.js';
+import { type Refusal, subjects } from '../model/state.js';
 import { type ActiveClaim, blockingRefusal } from './claims.js';
 import type { Context } from './context.js';
 import type { Entry } from './ledger.js';
@@ -22,8 +22,19 @@ export interface Assignment {
   waiting: Target[];
 }
 
+/** By place. `undefined` is an address that is about to be allocated. */
+export type Occupants = Map<string, Entry | undefined>;
+
 /** After this many unanswered attempts, a move is left to run out if another target could have the address. */
 const maxAttempts = 3;
+
+/** So many refusals at once are not the targets' fault, and the memory has no room for more. */
+const maxRefusedTargets = 50;
+
+function isRefusedEverywhere({ refusals }: ActiveClaim): boolean {
+  const isOfTarget = ({ subject, goesLast }: Refusal): boolean => !goesLast && subject.startsWith(subjects.target(''));
+  return [...refusals.values()].filter(isOfTarget).length >= maxRefusedTargets;
+}
 
 function isTaker(target: Target): target is Taker {
   return target.place !== undefined && target.rank !== undefined;
@@ -47,13 +58,7 @@ function reasonFor({ holder, record, entry }: Seat, taker: Target): string {
   return former && (entry.association || record?.holder) ? `its holder ${former} is gone, and ${waits}` : waits;
 }
 
-function repeats(
-  seats: Seat[],
-  takers: Taker[],
-  view: ActiveClaim,
-  occupants: Map<string, Entry>,
-  context: Context,
-): Pairing[] {
+function repeats(seats: Seat[], takers: Taker[], view: ActiveClaim, occupants: Occupants, context: Context): Pairing[] {
   const byPlace = groupBy(takers, ({ place }) => placeKey(place));
   return seats.flatMap((seat) => {
     const { pending } = seat.entry;
@@ -121,8 +126,9 @@ function offerOf(
 /** The best rank first. Ties go to the zone with the fewest holders, then to a name that had an address, then by name. */
 function* inTurn(takers: Taker[], seats: Seat[], view: ActiveClaim, holdersIn: Map<string, number>): Generator<Taker> {
   const formerNames = new Set(seats.filter(({ holder }) => !holder).map(formerName));
+  const refused = new Set(view.memory.refusals.map(({ subject }) => subject));
   const tier = (taker: Taker): number =>
-    (view.refusals.has(subjects.target(taker.id)) ? 100 : 0) +
+    (refused.has(subjects.target(taker.id)) ? 100 : 0) +
     taker.rank * 2 +
     (taker.health === 'healthy' && taker.changesAt ? 1 : 0);
   const ordered = sortBy(takers, (taker) => [tier(taker), !formerNames.has(taker.holder.name)]);
@@ -138,11 +144,21 @@ function* inTurn(takers: Taker[], seats: Seat[], view: ActiveClaim, holdersIn: M
   }
 }
 
+/** A holder that is being replaced only breaks a tie, away from the zone where something has just gone wrong. */
+function holdersByZone(seats: Seat[], onOffer: Set<Seat>): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const seat of seats) {
+    const zone = seat.holder?.zone;
+    if (zone) counts.set(zone, (counts.get(zone) ?? 0) + (onOffer.has(seat) ? 1 / (seats.length + 1) : 1));
+  }
+  return counts;
+}
+
 function newPairings(
   seats: Seat[],
   takers: Taker[],
   view: ActiveClaim,
-  occupants: Map<string, Entry>,
+  occupants: Occupants,
   context: Context,
 ): Pairing[] {
   const onOffer = seats.filter((seat) => {
@@ -151,11 +167,9 @@ function newPairings(
     if (isFree && straggler) context.due(straggler.until);
     return isFree && !straggler && !blockingRefusal(view, subjects.address(allocationId), context);
   });
-  if (onOffer.length === 0) return [];
+  if (onOffer.length === 0 || isRefusedEverywhere(view)) return [];
   const offer = offerOf(onOffer, takers, view);
-  const holdersIn = new Map(
-    [...groupBy(seats, ({ holder }) => holder?.zone ?? '')].map(([zone, held]) => [zone, zone ? held.length : 0]),
-  );
+  const holdersIn = holdersByZone(seats, new Set(onOffer));
   const pairings: Pairing[] = [];
   for (const taker of inTurn(takers, seats, view, holdersIn)) {
     if (pairings.length === onOffer.length) break;
@@ -170,7 +184,7 @@ function newPairings(
 }
 
 /** Pairs a claim's addresses with its targets, and enters each place that it picks in `occupants`. */
-export function assign(view: ActiveClaim, seats: Seat[], occupants: Map<string, Entry>, context: Context): Assignment {
+export function assign(view: ActiveClaim, seats: Seat[], occupants: Occupants, context: Context): Assignment {
   const holders = new Set(seats.map(({ holder }) => holder));
   const waiting = view.targets.filter((target) => target.rank !== undefined && !holders.has(target));
   const takers = waiting.filter(isTaker);
@@ -182,4 +196,11 @@ export function assign(view: ActiveClaim, seats: Seat[], occupants: Map<string, 
       ...newPairings(seats, takers, view, occupants, context),
     ],
   };
+}
+
+/** Keeps places for addresses that the claim allocates in this step, or a claim that chooses later would take them. */
+export function reserve({ waiting }: Assignment, count: number, occupants: Occupants): void {
+  if (count === 0) return;
+  const free = waiting.filter(isTaker).filter(({ place }) => !occupants.has(placeKey(place)));
+  for (const { place } of sortBy(free, ({ rank }) => [rank]).slice(0, count)) occupants.set(placeKey(place), undefined);
 }

@@ -9,7 +9,7 @@ import type { ClaimView } from './claims.js';
 import { type Finding, findingOf, pending } from './condition.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
-import { conditionEvents, heldBack, recordEvents, waitingEvent } from './events.js';
+import { conditionEvents, heldBack, recordEvents, telling, waitingEvent } from './events.js';
 import type { Ledger } from './ledger.js';
 import { withIntent, withoutExpired } from './memory.js';
 import type { Progress } from './progress.js';
@@ -25,7 +25,9 @@ function conditionOf({ state, object }: Claim, { reason, message }: Finding, now
 
 /** A claim that is invalid, forbidden or unread only says so. If it is deleted, it leaves its addresses as they are. */
 export function frozenPlan({ claim, spec }: ClaimView, problem: Problem, { now }: Context): ClaimPlan {
-  const state = { ...claim.state, condition: conditionOf(claim, problem, now) };
+  // A name may come back while nobody can see it, so the wait before a release starts again.
+  const addresses = claim.state.addresses.map((record) => ({ ...record, absentSince: undefined }));
+  const state = { ...claim.state, addresses, condition: conditionOf(claim, problem, now) };
   return {
     claim,
     state,
@@ -80,14 +82,10 @@ export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger
   const { claim, memory: remembered } = decision.view;
   const blocked = heldBack(decision);
   const isSettled = !progress.continues && !progress.backlog;
-  const told = new Set(remembered.told);
-  const untold = isSettled ? blocked.filter(({ id }) => !told.has(id)) : [];
+  const { told, untold } = isSettled ? telling(blocked, remembered.told) : { told: remembered.told, untold: [] };
   const addresses = recordsOf(decision, ledger, context);
   const departures = departuresOf(decision, addresses, ledger);
-  const notes = {
-    told: isSettled ? blocked.map(({ id }) => id) : remembered.told,
-    formerly: formerlyOf(decision, departures),
-  };
+  const notes = { told, formerly: formerlyOf(decision, departures) };
   const memory = memoryOf(decision, progress, notes, context);
   const finding = nextFinding(decision, progress, memory, ledger);
   const state = {

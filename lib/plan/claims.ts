@@ -52,11 +52,20 @@ function unreadable(fault: Fault | undefined): Problem | undefined {
     : { reason: 'Pending', message: `${cause}. It is tried again.` };
 }
 
+/** A pod that may not be given an address does not lose one that it has, from another tool or an earlier setting. */
+function forbiddenHolder({ state }: Claim, targets: Target[]): Problem | undefined {
+  const isOnRecord = (ip: string | undefined): boolean => state.addresses.some(({ privateIp }) => privateIp === ip);
+  return targets.find(
+    ({ problem, object }) => problem?.reason === 'Forbidden' && object?.kind === 'Pod' && isOnRecord(object.ip),
+  )?.problem;
+}
+
 function viewOf(claim: Claim, context: Context): ClaimView {
-  const problem = claim.problem ?? forbidden(claim, context);
-  const spec = problem ? undefined : claim.spec;
+  const refused = claim.problem ?? forbidden(claim, context);
   const unread = unreadable(context.snapshot.unreadTargets.get(claim.key));
-  const targets = spec && !unread ? targetsOf(claim, spec, context) : [];
+  const selected = claim.spec && !refused && !unread ? targetsOf(claim, claim.spec, context) : [];
+  const problem = refused ?? forbiddenHolder(claim, selected);
+  const [spec, targets] = problem ? [undefined, []] : [claim.spec, selected];
   const memory = withoutExpired(claim.state.memory, context);
   return {
     claim,

@@ -15,7 +15,7 @@ export interface Finding {
 }
 
 const named = ({ holder }: Target): string => `${holder.kind} ${holder.name}`;
-const addresses = (count: number): string => `${count} ${count === 1 ? 'address' : 'addresses'}`;
+const counted = (count: number): string => `${count} ${count === 1 ? 'address' : 'addresses'}`;
 
 export const pending = (message: string): Problem => ({ reason: 'Pending', message });
 
@@ -80,7 +80,11 @@ function firstOf<Item>(items: Item[], find: (item: Item) => Problem | undefined)
 function shortfall({ view, seats, waiting }: Decision, ledger: Ledger): Problem | undefined {
   const idle = seats.filter(({ holder }) => !holder);
   const isAnyHeld = idle.length < seats.length;
-  if (isAnyHeld && (idle.length === 0 || waiting.length === 0)) return undefined;
+  const { addresses } = view.spec;
+  const isOneForEach = addresses.kind === 'allocate' && 'perTarget' in addresses.size;
+  if (isAnyHeld && (idle.length === 0 || waiting.length === 0)) {
+    return isOneForEach ? firstOf(waiting, ({ problem }) => problem) : undefined;
+  }
   if (waiting.length === 0) return noTarget(view);
   const ofTargets = firstOf(waiting, (target) => obstacle(target, view, ledger));
   return (
@@ -112,13 +116,13 @@ function passedOver({ waiting }: Decision, { refusals }: Memory): string {
 function success(decision: Decision, memory: Memory): Finding {
   const { view, seats } = decision;
   if (view.spec.target.kind === 'none')
-    return { reason: 'Reserved', message: `The claim reserves ${addresses(seats.length)}.` };
+    return { reason: 'Reserved', message: `The claim reserves ${counted(seats.length)}.` };
   const held = seats.filter(({ holder }) => holder);
   const [only] = held;
   const summary =
     held.length === 1 && only?.holder
       ? `${only.entry.publicIp} is attached to ${named(only.holder)}.`
-      : `${held.length} of ${addresses(seats.length)} are attached.`;
+      : `${held.length} of ${counted(seats.length)} are attached.`;
   return { reason: 'Attached', message: summary + passedOver(decision, memory) };
 }
 

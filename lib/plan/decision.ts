@@ -2,7 +2,7 @@ import { sortBy } from '../model/lists.js';
 import type { Chain } from '../model/plan.js';
 import type { Problem } from '../model/reasons.js';
 import { type Allocation, planAllocation, usageOf } from './allocation.js';
-import { type Assignment, assign } from './assignment.js';
+import { type Assignment, assign, type Occupants, reserve } from './assignment.js';
 import { type ActiveClaim, isActive } from './claims.js';
 import type { Context } from './context.js';
 import type { Ledger } from './ledger.js';
@@ -35,7 +35,7 @@ export function decide(estates: Estate[], ledger: Ledger, newRequestId: () => st
     ledger,
     context,
   );
-  const occupants = new Map(ledger.occupants);
+  const occupants: Occupants = new Map(ledger.occupants);
   const active = estates.filter((estate): estate is Active => isActive(estate.view));
   const candidates = ({ view }: Active): number =>
     view.targets.filter(({ rank, place }) => rank !== undefined && place).length;
@@ -45,6 +45,8 @@ export function decide(estates: Estate[], ledger: Ledger, newRequestId: () => st
     const { view } = estate;
     const seats = estate.kept.map((entry) => seatOf(estate, entry));
     const assignment = view.claim.deleting ? { pairings: [], waiting: [] } : assign(view, seats, occupants, context);
+    const allocation = planAllocation(estate, view, ledger, usage, newRequestId, context);
+    reserve(assignment, allocation.chains.length, occupants);
     const moving = new Set(assignment.pairings.map(({ seat }) => seat));
     const strays = seats.filter((seat) => seat.stray && !moving.has(seat));
     const leaving = estate.leaving.flatMap((entry) => {
@@ -62,7 +64,7 @@ export function decide(estates: Estate[], ledger: Ledger, newRequestId: () => st
       estate,
       seats,
       leaving: leaving.map(({ seat }) => seat),
-      allocation: planAllocation(estate, view, ledger, usage, newRequestId, context),
+      allocation,
       tagging: planTagging(view, seats, context),
       endings: steps.flatMap(({ chain }) => chain ?? []),
       endingProblems: steps.flatMap(({ problem }) => problem ?? []),

@@ -60,6 +60,17 @@ export function heldBack({ view, waiting }: Decision): Target[] {
   );
 }
 
+const maxTold = { inOneStep: 40, inAll: 2_000 } as const;
+
+/** Who is told in this step that they wait, and who will then have been. */
+export function telling(blocked: Target[], earlier: string[]): { told: string[]; untold: Target[] } {
+  const known = new Set(earlier);
+  const told = blocked.filter(({ id }) => known.has(id));
+  const room = Math.min(maxTold.inOneStep, Math.max(0, maxTold.inAll - told.length));
+  const untold = blocked.filter(({ id }) => !known.has(id)).slice(0, room);
+  return { told: [...told, ...untold].map(({ id }) => id).sort(), untold };
+}
+
 export function waitingEvent(
   { object, id, holder }: Target,
   { resource, namespace, object: { metadata } }: Claim,

@@ -1,6 +1,6 @@
 import { groupBy, indexBy } from '../model/lists.js';
 import { allPods } from '../model/pods.js';
-import { isPrivileged } from '../model/rights.js';
+import { isPrivileged, mayUse, type Rights } from '../model/rights.js';
 import type { Move } from '../model/state.js';
 import { wholeSeconds } from '../model/time.js';
 import type { ClaimView } from './claims.js';
@@ -8,6 +8,14 @@ import type { Context } from './context.js';
 import { nodeIp } from './places.js';
 
 type Write = NonNullable<Move['previous']>;
+
+/** Whether the claim could have had an address with these tags, so that what it remembers of it may be true. */
+export function couldHave({ claim, spec }: ClaimView, rights: Rights, { settings }: Context): boolean {
+  if (!mayUse(rights, claim.namespace, settings)) return false;
+  if (!claim.forgeable || rights.owner === claim.key) return true;
+  const inherits = !spec || (spec.addresses.kind === 'allocate' && spec.addresses.ownsRecorded === true);
+  return rights.owner === undefined && inherits;
+}
 
 /**
  * Users can write a foreign object's memory. A move that its claim could not have made is ignored: it would reserve a
@@ -40,4 +48,24 @@ export function moveChecker(context: Context): (move: Move, view: ClaimView) => 
     [move, move.previous, move.straggler].every(
       (write) => !write || (isOwnAssociation(write, move.allocationId) && isWithinReach(write, view)),
     );
+}
+
+export type Heeding = (
+  view: ClaimView,
+  address: { allocationId: string; rights: Rights },
+  write: 'move' | 'release',
+) => boolean;
+
+/** Where no tag says whose an address is, a memory that users can write must not overrule another claim's. */
+export function heeding(views: ClaimView[], context: Context): Heeding {
+  const recorders = groupBy(
+    views.flatMap((view) => [...view.records.keys()].map((id) => ({ id, view }))),
+    ({ id }) => id,
+  );
+  return (view, { allocationId, rights }, write) => {
+    if (!couldHave(view, rights, context)) return false;
+    if (!view.claim.forgeable || rights.owner === view.claim.key) return true;
+    const rivals = (recorders.get(allocationId) ?? []).filter((other) => other.view !== view);
+    return write === 'move' ? rivals.every((other) => other.view.claim.forgeable) : rivals.length === 0;
+  };
 }

@@ -1,11 +1,11 @@
 import { type Address, type Association, type Place, placeKey } from '../model/ec2.js';
 import { groupBy, indexBy, sortBy } from '../model/lists.js';
-import { mayUse, type Rights, rightsOf } from '../model/rights.js';
+import { type Rights, rightsOf } from '../model/rights.js';
 import type { Move } from '../model/state.js';
 import { lagMs, timestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import { type Context, pollMs } from './context.js';
-import { moveChecker } from './forgery.js';
+import { type Heeding, heeding, moveChecker } from './forgery.js';
 import { isRecent, withMove } from './memory.js';
 
 /** An address as we believe it to be: what EC2 showed, corrected by our own recent writes. */
@@ -28,6 +28,8 @@ export interface Ledger {
   occupants: Map<string, Entry>;
   /** Claims with a write that the read does not bear out yet. */
   unsettled: Set<ClaimView>;
+  /** Still in the read, and released only by the word of a memory that users can write. */
+  saidReleased: Entry[];
 }
 
 interface Remembered {
@@ -56,10 +58,10 @@ function corrected(read: Association | undefined, move: Move, context: Context):
 }
 
 /** An address that we wrote to a moment ago exists, even if the read does not show it. */
-function addUnseen(ledger: Ledger, view: ClaimView, { settings }: Context): void {
+function addUnseen(ledger: Ledger, view: ClaimView, publicIps: Set<string>, { settings }: Context): void {
   const { claim, memory, records } = view;
   const add = (allocationId: string, publicIp: string, rights: Rights): void => {
-    if (ledger.entries.has(allocationId)) return;
+    if (ledger.entries.has(allocationId) || publicIps.has(publicIp)) return;
     const own = { cluster: settings.clusterName, namespace: claim.namespace, ...rights };
     ledger.entries.set(allocationId, { allocationId, publicIp, tags: {}, rights: own, unseen: true });
   };
@@ -106,12 +108,12 @@ function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, 
 }
 
 /** Two claims remember one address while it changes hands. The later write counts, and knows the earlier one's places. */
-function applyMoves(ledger: Ledger, views: ClaimView[], context: Context): void {
+function applyMoves(ledger: Ledger, views: ClaimView[], isHeeded: Heeding, context: Context): void {
   const isCredible = moveChecker(context);
   const remembered = views.flatMap((view) =>
     view.memory.moves.flatMap((move) => {
       const entry = ledger.entries.get(move.allocationId);
-      const counts = entry && mayUse(entry.rights, view.claim.namespace, context.settings) && isCredible(move, view);
+      const counts = entry && isHeeded(view, entry, 'move') && isCredible(move, view);
       return counts ? [{ entry, view, move }] : [];
     }),
   );
@@ -125,10 +127,11 @@ function applyMoves(ledger: Ledger, views: ClaimView[], context: Context): void 
   }
 }
 
-function applyReleases(ledger: Ledger, view: ClaimView, context: Context): void {
+function applyReleases(ledger: Ledger, view: ClaimView, isHeeded: Heeding, context: Context): void {
   for (const { allocationId, at, done } of view.memory.releases) {
     const entry = ledger.entries.get(allocationId);
-    if (!entry || !mayUse(entry.rights, view.claim.namespace, context.settings)) continue;
+    if (!entry || !isHeeded(view, entry, 'release')) continue;
+    if (done && view.claim.forgeable) ledger.saidReleased.push(entry);
     if (done) ledger.entries.delete(allocationId);
     if (!isRecent(at, context)) continue;
     if (entry.unseen) ledger.entries.delete(allocationId);
@@ -145,10 +148,13 @@ export function buildLedger(views: ClaimView[], context: Context): Ledger {
     entries: indexBy(read, ({ allocationId }) => allocationId),
     occupants: new Map(),
     unsettled: new Set(),
+    saidReleased: [],
   };
-  for (const view of views) addUnseen(ledger, view, context);
-  for (const view of views) applyReleases(ledger, view, context);
-  applyMoves(ledger, views, context);
+  const publicIps = new Set(addresses.map(({ publicIp }) => publicIp));
+  for (const view of views) addUnseen(ledger, view, publicIps, context);
+  const isHeeded = heeding(views, context);
+  for (const view of views) applyReleases(ledger, view, isHeeded, context);
+  applyMoves(ledger, views, isHeeded, context);
   for (const entry of ledger.entries.values()) {
     if (entry.straggler) ledger.occupants.set(placeKey(entry.straggler.to), entry);
   }

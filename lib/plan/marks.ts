@@ -3,6 +3,7 @@ import { keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
 import type { Chain, KeyChanges, MarkAction } from '../model/plan.js';
 import { allPods } from '../model/pods.js';
+import type { ActiveClaim } from './claims.js';
 import type { Context } from './context.js';
 import { instanceOf, noticeOf } from './health.js';
 import type { Standing, Standings } from './standing.js';
@@ -115,4 +116,18 @@ export function noticeChains(context: Context): Chain[] {
       reason,
       actions: [{ type: 'removeNotice', object }],
     }));
+}
+
+/** A deleted Node's CiliumNode stays until the garbage collector comes, and Cilium sends traffic by its labels. */
+export function deletedHolderChains({ records, spec }: ActiveClaim, { snapshot }: Context): Chain[] {
+  const { readyLabel } = spec.marks;
+  return [...records.values()].flatMap(({ holder }): Chain[] => {
+    if (!readyLabel || holder?.kind !== 'Node' || snapshot.nodes.has(holder.name)) return [];
+    const action: MarkAction = {
+      type: 'unmarkCiliumNode',
+      object: { kind: 'Node', name: holder.name },
+      labels: [readyLabel],
+    };
+    return [{ key: `cilium/${holder.name}`, urgent: true, reason: 'its Node has been deleted', actions: [action] }];
+  });
 }

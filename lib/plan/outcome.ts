@@ -11,6 +11,8 @@ export type Outcome = { fault: Fault } | { fault?: undefined; associationId?: st
 /** How long a subject is passed over. A first refusal is often a read that was ahead of the instance. */
 export const refusalSeconds = { staleRead: 1, first: 10, again: 120, unanswered: 60 } as const;
 const maxRefusals = 200;
+/** After this many, the address is passed over too. Targets that have not been tried come first when its turn returns. */
+const maxRefusalsOfAnAddress = 10;
 const maxCauseLength = 300;
 
 type Of<Type> = Extract<AddressAction, { type: Type }>;
@@ -119,14 +121,19 @@ function diagnosis(action: AddressAction, fault: Fault): { reason: ProblemReason
   return { reason: 'Ec2Error', remedy: 'Mend that cause; it is tried again' };
 }
 
-function associationRefusals(action: Of<'associate'>, fault: Fault, refusal: NewRefusal): NewRefusal[] {
+function associationRefusals(memory: Memory, action: Of<'associate'>, fault: Fault, refusal: NewRefusal): NewRefusal[] {
   const address = subjects.address(action.address.allocationId);
   if (fault.kind === 'passing') return [{ ...refusal, seconds: refusalSeconds.unanswered, goesLast: true }];
   if (fault.kind === 'notFound' || fault.kind === 'conflict') {
     return [{ ...refusal, subject: address, reason: 'Pending', seconds: refusalSeconds.staleRead }];
   }
   // EC2 does not say which of the two it objects to, so the next target is offered another address.
-  return [refusal, { ...refusal, subject: address, seconds: refusalMemorySeconds, goesLast: true }];
+  const times = (memory.refusals.find(({ subject }) => subject === address)?.times ?? 0) + 1;
+  const suspect = { seconds: refusalMemorySeconds, goesLast: true, times };
+  return [
+    refusal,
+    { ...refusal, subject: address, ...(times < maxRefusalsOfAnAddress ? suspect : { seconds: refusalSeconds.again }) },
+  ];
 }
 
 function refusalsFor(memory: Memory, action: AddressAction, fault: Fault): NewRefusal[] {
@@ -142,7 +149,12 @@ function refusalsFor(memory: Memory, action: AddressAction, fault: Fault): NewRe
   };
   if (action.type === 'associate') {
     const isFirst = !memory.refusals.some((old) => old.subject === subject && !old.goesLast);
-    return associationRefusals(action, fault, isFirst ? { ...refusal, seconds: refusalSeconds.first } : refusal);
+    return associationRefusals(
+      memory,
+      action,
+      fault,
+      isFirst ? { ...refusal, seconds: refusalSeconds.first } : refusal,
+    );
   }
   if (fault.kind === 'passing') return [];
   const isStale = fault.kind === 'notFound' || fault.kind === 'conflict';
@@ -158,7 +170,8 @@ export function withOutcome(memory: Memory, action: AddressAction, outcome: Outc
   const at = timestamp(now);
   const { fault } = outcome;
   if (!fault) {
-    const refusals = replacing(memory.refusals, ({ subject }) => subject === subjectOf(action));
+    const cleared = [subjectOf(action), action.type === 'associate' && subjects.address(action.address.allocationId)];
+    const refusals = replacing(memory.refusals, ({ subject }) => cleared.includes(subject));
     return { ...confirmed(memory, action, outcome, at), refusals };
   }
   const added = refusalsFor(memory, action, fault).map((refusal) => ({ ...refusal, at }));

@@ -1,7 +1,9 @@
 import type { AllocateSpec } from '../model/claim.js';
 import { groupBy, sortBy } from '../model/lists.js';
+import type { Problem } from '../model/reasons.js';
 import { mayUse } from '../model/rights.js';
 import type { AddressRecord } from '../model/state.js';
+import { tagKeys } from '../model/tags.js';
 import { isInFuture, timestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
@@ -31,8 +33,8 @@ function ownEntries(view: ClaimView, spec: AllocateSpec, catalog: Catalog, conte
       !records.has(allocationId) && !answered.has(allocationId),
       !holder && !pending?.to,
       holder?.health === 'failed',
-      position.get(allocationId) ?? Number.POSITIVE_INFINITY,
       !association,
+      position.get(allocationId) ?? Number.POSITIVE_INFINITY,
       Object.entries(spec.ownerTags ?? {}).some(([key, value]) => entry.tags[key] !== value),
       allocationId,
     ];
@@ -64,6 +66,19 @@ function barredRecords(view: ClaimView, own: Entry[], catalog: Catalog): Address
   return [...view.records.values()].filter(
     ({ allocationId, borrowed }) => !borrowed && !ownIds.has(allocationId) && catalog.byName(allocationId),
   );
+}
+
+function whyBarred(
+  { allocationId, publicIp }: AddressRecord,
+  view: ClaimView,
+  catalog: Catalog,
+  context: Context,
+): Problem {
+  const { key, namespace } = view.claim;
+  const rights = catalog.byName(allocationId)?.rights ?? {};
+  if (!mayUse(rights, namespace, context.settings)) return notTagged(publicIp, view, context);
+  const message = `${publicIp} is not tagged as this claim's allocation, so it is left alone and not replaced. An administrator can set ${tagKeys.claim}=${key}, or a claim can name it in addresses.existing.`;
+  return { reason: 'AddressNotTagged', message };
 }
 
 function byCount(own: Entry[], barred: AddressRecord[], count: number, spec: AllocateSpec): Wants {
@@ -161,6 +176,6 @@ export function wantsOfAllocation(spec: AllocateSpec, view: ClaimView, catalog: 
   return {
     ...wants,
     releasable: [...duplicates, ...(spec.reclaimPolicy === 'Release' ? wants.releasable : [])],
-    problems: wants.barred.map(({ publicIp }) => notTagged(publicIp, view, context)),
+    problems: wants.barred.map((record) => whyBarred(record, view, catalog, context)),
   };
 }

@@ -1,8 +1,10 @@
 import { groupBy, sortBy } from '../model/lists.js';
 import type { Problem } from '../model/reasons.js';
 import { mayUse } from '../model/rights.js';
+import { tagKeys } from '../model/tags.js';
 import { type ClaimView, isActive } from './claims.js';
 import type { Context } from './context.js';
+import { couldHave } from './forgery.js';
 import type { Entry, Ledger } from './ledger.js';
 import { wantsOfAllocation } from './own-addresses.js';
 import { type Catalog, catalogOf, noWants, type Wants, wantsByName, wantsByTags } from './wants.js';
@@ -38,13 +40,14 @@ function wantsOf(view: ClaimView, catalog: Catalog, context: Context): Wants {
 }
 
 /** What the claim allocated or remembers, as far as the tags allow. */
-function ties({ claim, records }: ClaimView, catalog: Catalog, { settings }: Context): Entry[] {
+function ties(view: ClaimView, catalog: Catalog, context: Context): Entry[] {
+  const { claim, records } = view;
   const ids = [
     ...records.keys(),
     ...claim.state.memory.moves.flatMap(({ allocationId, to }) => (to ? [allocationId] : [])),
   ];
   const entries = new Set([...ids.flatMap((id) => catalog.byName(id) ?? []), ...catalog.ownedBy(claim.key)]);
-  return [...entries].filter(({ rights }) => mayUse(rights, claim.namespace, settings));
+  return [...entries].filter(({ rights }) => couldHave(view, rights, context));
 }
 
 /** Whether the claim put the address, or found it, on the interface where it is now. */
@@ -67,15 +70,26 @@ function holds({ view, entry }: Bid): boolean {
 }
 
 function precedence(bid: Bid): boolean[] {
-  const { claim, records, spec } = bid.view;
+  const { claim, records } = bid.view;
   const isRecorded = records.has(bid.entry.allocationId);
-  const hasOnlyItsWord = spec?.addresses.kind === 'allocate' && spec.addresses.ownsRecorded === true;
-  return [bid.entry.rights.owner !== claim.key, !isRecorded, isRecorded && hasOnlyItsWord, isRecorded && !holds(bid)];
+  return [bid.entry.rights.owner !== claim.key, !isRecorded, isRecorded && claim.forgeable, isRecorded && !holds(bid)];
+}
+
+/** Two claims have only their own word for it, so age must not decide: the older may have copied the other's id. */
+function isDisputed(bids: Bid[]): boolean {
+  const [first, second] = sortBy(
+    bids.filter(({ wanted }) => wanted),
+    precedence,
+  );
+  const hasOnlyItsWord = (bid: Bid): boolean =>
+    bid.view.claim.forgeable && bid.entry.rights.owner === undefined && !holds(bid);
+  return first !== undefined && second !== undefined && hasOnlyItsWord(first) && hasOnlyItsWord(second);
 }
 
 /** Bids come oldest first. A claim that lets go of an address detaches it first, unless the next wants it where it is. */
 function winnerOf(bids: Bid[]): Bid | undefined {
   if (bids.length === 1) return bids[0];
+  if (isDisputed(bids)) return undefined;
   const ranked = sortBy(bids, precedence);
   const wanter = ranked.find(({ wanted }) => wanted);
   const leaver = ranked.find(({ view, entry, wanted }) => !wanted && isActive(view) && isRecordedHere(view, entry));
@@ -90,7 +104,13 @@ export function mayBeSpokenFor({ rights }: Entry, { snapshot, settings }: Contex
   return snapshot.unreadNamespaces?.some((namespace) => mayUse(rights, namespace, settings)) ?? true;
 }
 
-function lossOf({ publicIp }: Entry, winner: Bid | undefined): Problem {
+function lossOf(entry: Entry, { winners, disputed }: Awards): Problem {
+  const { publicIp } = entry;
+  const winner = winners.get(entry);
+  if (disputed.has(entry)) {
+    const message = `Two objects name ${publicIp} as theirs, so it is left alone. Correct one, or tag the address ${tagKeys.claim} with its owner.`;
+    return { reason: 'AddressInUse', message };
+  }
   if (!winner?.wanted) {
     const cause = winner ? `${winner.view.claim.key} has let go of it` : 'all claims can be read';
     return { reason: 'Pending', message: `${publicIp} is left alone until ${cause}.` };
@@ -102,6 +122,7 @@ function lossOf({ publicIp }: Entry, winner: Bid | undefined): Problem {
 
 interface Awards {
   winners: Map<Entry, Bid | undefined>;
+  disputed: Set<Entry>;
   wantedByAnyone: Set<Entry>;
   /** Wanted by a claim whose targets are unknown, which may want them where they are. */
   wantedBlindly: Set<Entry>;
@@ -122,9 +143,10 @@ function estateOf(
   );
   const losses = bids
     .filter((bid) => bid.wanted && awards.winners.get(bid.entry) !== bid)
-    .map(({ entry }) => lossOf(entry, awards.winners.get(entry)));
+    .map(({ entry }) => lossOf(entry, awards));
   // Claims may share a pool of tagged addresses, so only one that gets none has cause to complain.
   const isSharing = view.spec?.addresses.kind === 'matchTags' && kept.length > 0;
+  const disputed = bids.filter((bid) => bid.wanted && awards.disputed.has(bid.entry));
   const bidIds = new Set(bids.map(({ entry }) => entry.allocationId));
   const unwanted = won.filter((bid) => !bid.wanted).map(({ entry }) => entry);
   const mustWait = (entry: Entry): boolean => mayBeSpokenFor(entry, context) || awards.wantedBlindly.has(entry);
@@ -132,6 +154,7 @@ function estateOf(
     ...wants,
     view,
     kept,
+    barred: [...wants.barred, ...disputed.flatMap(({ entry }) => view.records.get(entry.allocationId) ?? [])],
     leaving: unwanted.filter((entry) => !mustWait(entry)),
     suspended: unwanted.filter(mustWait),
     retaggedAway: new Set([...view.records.keys()].filter((id) => !bidIds.has(id))),
@@ -145,15 +168,21 @@ export function estatesOf(views: ClaimView[], ledger: Ledger, context: Context):
   const bidders = views.map((view) => {
     const wants = wantsOf(view, catalog, context);
     const wanted = new Set(wants.wanted);
-    const entries = new Set([...wanted, ...ties(view, catalog, context)]);
+    const barred = new Set(wants.barred.map(({ allocationId }) => allocationId));
+    const entries = new Set([
+      ...wanted,
+      ...ties(view, catalog, context).filter(({ allocationId }) => !barred.has(allocationId)),
+    ]);
     return { view, wants, bids: [...entries].map((entry): Bid => ({ view, entry, wanted: wanted.has(entry) })) };
   });
   const bids = bidders.flatMap((bidder) => bidder.bids);
   const isEstablished = ({ view, entry }: Bid): boolean =>
     entry.rights.owner === view.claim.key || view.records.has(entry.allocationId);
   const admitted = bids.filter((bid) => isEstablished(bid) || !mayBeSpokenFor(bid.entry, context));
+  const contests = [...groupBy(admitted, ({ entry }) => entry)];
   const awards: Awards = {
-    winners: new Map([...groupBy(admitted, ({ entry }) => entry)].map(([entry, rivals]) => [entry, winnerOf(rivals)])),
+    winners: new Map(contests.map(([entry, rivals]) => [entry, winnerOf(rivals)])),
+    disputed: new Set(contests.flatMap(([entry, rivals]) => (rivals.length > 1 && isDisputed(rivals) ? entry : []))),
     wantedByAnyone: new Set(bids.filter(({ wanted }) => wanted).map(({ entry }) => entry)),
     wantedBlindly: new Set(
       bids.flatMap(({ view, entry, wanted }) => (wanted && view.frozen && view.spec ? entry : [])),

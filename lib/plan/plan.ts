@@ -7,14 +7,14 @@ import { claimViews } from './claims.js';
 import type { Context } from './context.js';
 import { decide } from './decision.js';
 import { buildLedger } from './ledger.js';
-import { markChains, noticeChains } from './marks.js';
+import { deletedHolderChains, markChains, noticeChains } from './marks.js';
 import { moveChain } from './moves.js';
 import { estatesOf } from './ownership.js';
 import { progressOf } from './progress.js';
 import { type Budget, schedule } from './schedule.js';
 import { standingsOf } from './standing.js';
 import { unclaimedAddresses } from './unclaimed.js';
-import { blockedWork, noteWhatIsDue } from './waiting.js';
+import { blockedWork, nextGraceEnd, noteWhatIsDue } from './waiting.js';
 
 export interface PlanOptions {
   /** Starts each new allocation request's id. It must differ from that of every earlier plan that was applied. */
@@ -33,15 +33,13 @@ export function plan(
   now: number,
   { nonce = 'plan', budget }: PlanOptions = {},
 ): Plan {
-  let dueAt: number | undefined;
+  const dueTimes: number[] = [];
   let requests = 0;
   const context: Context = {
     snapshot,
     settings,
     now,
-    due: (at) => {
-      dueAt = Math.min(at, dueAt ?? at);
-    },
+    due: (at) => void dueTimes.push(at),
   };
 
   const views = claimViews(context);
@@ -50,11 +48,20 @@ export function plan(
   const decisions = decide(estates, ledger, () => `${nonce}-${requests++}`, context);
   const standings = standingsOf(estates, decisions, ledger, context);
   for (const decision of decisions) noteWhatIsDue(decision, context);
+  const graceEndsAt = nextGraceEnd(decisions);
+  if (graceEndsAt) context.due(graceEndsAt);
 
   const work = decisions.map((decision) => {
     const { pairings, view, endings, allocation, tagging } = decision;
     const moves = pairings.map((pairing) => moveChain(pairing, view, standings, context));
-    return { decision, moves, chains: [...moves, ...endings, ...allocation.chains, ...tagging.chains] };
+    const chains = [
+      ...moves,
+      ...deletedHolderChains(view, context),
+      ...endings,
+      ...allocation.chains,
+      ...tagging.chains,
+    ];
+    return { decision, moves, chains };
   });
   const covered = new Set(
     work.flatMap(({ moves }) => moves.flatMap(({ key, covers }) => (budget?.failed.has(key) ? [] : covers))),
@@ -79,7 +86,8 @@ export function plan(
     claims,
     chains: others.filter((chain) => chosen.has(chain)),
     deferred,
-    dueAt,
+    dueAt: dueTimes.length > 0 ? dueTimes.reduce((earliest, at) => Math.min(earliest, at)) : undefined,
+    graceEndsAt,
     blocked: blockedWork(views, decisions, context),
     unclaimed: unclaimedAddresses(estates, decisions, ledger, context),
   };

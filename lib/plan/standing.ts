@@ -132,7 +132,10 @@ export function standingsOf(estates: Estate[], decisions: Decision[], ledger: Le
   const limbo = inLimbo(estates, decisions, ledger, context);
   const limboOn = addressFinder(limbo, context);
   const claimedOn = addressFinder([...limbo, ...decisions.flatMap(({ estate }) => estate.kept)], context);
-  const byPublicIp = indexBy([...ledger.entries.values()], ({ publicIp }) => publicIp);
+  const byPublicIp = indexBy(
+    [...ledger.entries.values()].filter(({ unseen }) => !unseen),
+    ({ publicIp }) => publicIp,
+  );
   const asStandby = ({ uid }: Node | Pod): Standing => standbys.get(uid) ?? noStanding;
   return {
     of: (object) => holders.get(object.uid) ?? (limboOn(object) ? { ...noStanding, doubt: 'keep' } : asStandby(object)),

@@ -29,9 +29,13 @@ function mayBeAheadOfEc2({ object, mayBeLag }: Target, context: Context): boolea
   );
 }
 
-/** Grace periods that will end, and reads that will catch up. */
+export function nextGraceEnd(decisions: Decision[]): number | undefined {
+  const ends = decisions.flatMap(({ seats }) => seats.flatMap(({ holder }) => holder?.changesAt ?? []));
+  return ends.length > 0 ? Math.min(...ends) : undefined;
+}
+
+/** Reads that will catch up. */
 export function noteWhatIsDue(decision: Decision, context: Context): void {
-  for (const { holder } of decision.seats) if (holder?.changesAt) context.due(holder.changesAt);
   const ahead = decision.view.targets.filter((target) => mayBeAheadOfEc2(target, context));
   if (ahead.length > 0 && ahead.some(couldServe(decision))) context.due(context.now + pollMs);
   if (decision.view.claim.deleting && decision.view.memory.requests.length > 0) context.due(context.now + pollMs);

@@ -10,6 +10,8 @@ import type { ClaimState } from '../model/state.js';
 export interface ClaimKind {
   resource: Resource;
   finalizer: string;
+  /** Its state is where only the reconciler writes. Otherwise its objects must not borrow addresses. */
+  protectsState?: boolean;
   /** Never throws: an object that cannot be served has a problem. Privilege is the planner's to check. */
   wish(object: KubeObject, settings: Settings): Wish;
   /** Never throws. */
@@ -18,7 +20,7 @@ export interface ClaimKind {
   patches(object: KubeObject, state: ClaimState): Patch[];
 }
 
-/** What a pass read, for a source's chores. They are asked for only if all of it could be read. */
+/** What a pass read, for a source's chores. Those in a namespace where something could not be read are dropped. */
 export interface SourceView {
   settings: Settings;
   /** The objects of the source's kinds. */

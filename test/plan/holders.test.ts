@@ -210,6 +210,19 @@ describe('a free address', () => {
     expect(world.holders()).toEqual(['a1', 'a2', 'b1', 'c1']);
   });
 
+  test('replaces a failed holder in its own zone, if the others have theirs', async () => {
+    const world = new World();
+    const addNodes = (names: string[]) =>
+      names.map((name) => world.addNode(name, { ...egress, zone: `us-east-1${name[0]}` }));
+    addNodes(['a1', 'b1']);
+    world.applyClaim('egress', { target: onEgressNodes, addresses: { allocate: { count: 2 } } });
+    await settle(world);
+    addNodes(['a2', 'b2']);
+    world.setReady('b1', false);
+    await world.run();
+    expect(world.holders()).toEqual(['a1', 'b2']);
+  });
+
   test("is given after a failed holder's address and before a leaving holder's", async () => {
     const world = new World();
     for (const name of ['failed', 'leaving']) world.addNode(name, egress);

@@ -90,6 +90,14 @@ describe('a claim that changes', () => {
     expect([world.ec2Writes(), existingIds(world)]).toEqual([['ReleaseAddress', 'ReleaseAddress'], [ids[1]]]);
   });
 
+  test('keeps the address that is in use elsewhere when it shrinks', async () => {
+    const { world, ids } = await allocated({ count: 2, reclaimPolicy: 'Release' }, []);
+    world.ec2.moveAddress(ids[1] ?? '', { interfaceId: world.ec2.addInterface({ type: 'natGateway' }).interfaceId });
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy: 'Release' }));
+    await world.run();
+    expect(existingIds(world)).toEqual([ids[1]]);
+  });
+
   test('retains when it shrinks under Retain, and gets the same addresses when it grows', async () => {
     const { world, ids } = await allocated({ count: 2 }, ['a', 'b']);
     world.applyClaim('egress', allocating({ count: 1 }));
@@ -174,6 +182,28 @@ describe('perTarget', () => {
     expect([existingIds(world).length, world.holders()]).toEqual([1, ['db-0']]);
   });
 
+  test('starts the wait again after a time in which its pods could not be read', async () => {
+    const world = await statefulSet({ perTarget: { max: 5 }, reclaimPolicy: 'Release' });
+    world.deletePod('db-1');
+    await world.run();
+    const undo = world.failCluster({ verb: 'list', kind: 'Pod' });
+    await world.run();
+    await world.advance(700_000);
+    undo();
+    await world.run();
+    expect(existingIds(world)).toHaveLength(2);
+  });
+
+  test('names a pod that cannot hold an address', async () => {
+    const world = await statefulSet({ perTarget: { max: 5 } });
+    world.addPod('db-2', { node: 'n', ...sip, annotations: { 'vpc.amazonaws.com/pod-eni': '{' } });
+    await world.run();
+    expect(world.readyCondition('db')).toMatchObject({
+      reason: 'TargetUnsupported',
+      message: expect.stringContaining('db-2'),
+    });
+  });
+
   test('counts retained addresses against its maximum, and gives none to another name', async () => {
     const world = await statefulSet({ perTarget: { max: 2 } });
     world.deletePod('db-1');
@@ -254,6 +284,14 @@ describe('an allocation', () => {
     world.ec2.moveAddress(ids[0] ?? '', { interfaceId: world.ec2.launch().interfaceId });
     await world.run();
     expect([world.ec2Writes(), readyNodes(world)]).toEqual([[], []]);
+  });
+
+  test('whose claim tag is removed stays where it is', async () => {
+    const { world, ids } = await allocated({ count: 1 });
+    world.ec2.call('DeleteTags', { Resources: ids, Tags: [{ Key: 'elasticip.eks/claim' }] });
+    await world.run();
+    expect([world.ec2Writes(), readyNodes(world)]).toEqual([[], ['a']]);
+    expect(world.readyCondition('egress')?.message).toContain('elasticip.eks/claim=eip-system/egress');
   });
 
   test('over the quota says so, is not tried on each pass, and is tried at once by hand', async () => {

@@ -136,6 +136,14 @@ describe('a node', () => {
     expect(world.readNode('a').metadata.annotations ?? {}).toEqual({});
   });
 
+  test('that is deleted loses its label on the CiliumNode that it leaves behind', async () => {
+    const { world } = await gateway();
+    world.addCiliumNode('a');
+    world.deleteNode('a');
+    await world.run();
+    expect(ciliumLabels(world)).not.toHaveProperty([readyLabel]);
+  });
+
   test('that is replaced under its name during a pass is not marked', async () => {
     const { world } = await gateway();
     world.setReady('a', false);

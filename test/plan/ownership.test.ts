@@ -40,6 +40,17 @@ describe('a target', () => {
     expect([world.holderOf(narrow), world.holderOf(wide)]).toEqual(['a', 'b']);
   });
 
+  test('is kept for the claim with few candidates while that one allocates', async () => {
+    const world = new World();
+    world.addNode('a', { labels: { ...egress.labels, special: 'yes' } });
+    world.addNode('b', egress);
+    const wide = world.addAddress();
+    world.applyClaim('wide', { target: onEgressNodes, addresses: { existing: [wide.allocationId] } });
+    world.applyClaim('narrow', { target: { nodes: { matchLabels: { special: 'yes' } } } });
+    await world.run();
+    expect([world.holderOf(wide), reasonOf(world, 'narrow')]).toEqual(['b', 'Attached']);
+  });
+
   test('on the host network shares one place with its neighbour', async () => {
     const world = new World();
     world.addNode('n');

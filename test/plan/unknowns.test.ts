@@ -91,6 +91,17 @@ test('a claim whose namespace loses its privilege keeps its address and label', 
   expect([reasonOf(world, 'egress'), world.holders(), readyNodes(world)]).toEqual(['Forbidden', ['a'], ['a']]);
 });
 
+test('a pod on the host network keeps its address when its namespace loses its privilege', async () => {
+  const world = new World({ settings: { privilegedNamespaces: ['team'] } });
+  world.addNode('n');
+  world.addPod('a', { node: 'n', ...sip, namespace: 'team', network: 'host' });
+  world.applyClaim('sip', { target: onSipPods }, 'team');
+  await settle(world);
+  world.settings.privilegedNamespaces = [];
+  await world.run();
+  expect([reasonOf(world, 'sip', 'team'), world.holders()]).toEqual(['Forbidden', ['n']]);
+});
+
 test('a claim that is edited during a pass is not acted on as it was', async () => {
   const world = new World();
   const spec = (reclaimPolicy: string, count: number) => ({ addresses: { allocate: { count, reclaimPolicy } } });

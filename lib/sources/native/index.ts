@@ -12,6 +12,7 @@ export const native = {
   claims: {
     resource: resources.claim,
     finalizer: keys.finalizer,
+    protectsState: true,
     wish: wishOf,
     state: stateOf,
     patches: statusPatches,

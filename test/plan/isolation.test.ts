@@ -1,0 +1,70 @@
+import { describe, expect, test } from 'vitest';
+import { eipResource } from '../../lib/sources/materialize/names.js';
+import { World } from '../simulation/world.js';
+import { egress, existingIds, gateway, onEgressNodes, onSipPods, reasonOf, service, sip } from './support.js';
+
+describe('a namespace whose pods can never be patched', () => {
+  function addBrokenNamespace(world: World) {
+    world.addNode('m');
+    world.addPod('x', { node: 'm', namespace: 'broken', labels: { 'elasticip.eks/enrich': 'true' } });
+    world.failCluster({ verb: 'patch', kind: 'Pod', namespace: 'broken' });
+  }
+
+  test('does not cost another claim the failover at the end of a grace period', async () => {
+    const { world, address } = await service();
+    addBrokenNamespace(world);
+    world.addPod('b', { node: 'n', ...sip });
+    world.setPodReady('a', false);
+    expect([(await world.run()).outcome, world.holderOf(address)]).toEqual(['failed', 'b']);
+  });
+
+  test('does not cut short another claim’s allocations', async () => {
+    const world = new World();
+    addBrokenNamespace(world);
+    world.ec2.quota = 1_000;
+    world.ec2.faults.throttle = true;
+    world.applyClaim('many', { addresses: { allocate: { count: 200 } } });
+    await world.run();
+    expect(existingIds(world)).toHaveLength(200);
+  });
+});
+
+test('a namespace whose pods cannot be listed holds up no chore in another', async () => {
+  const world = new World({ settings: { compat: ['materialize'], watchNamespaces: ['good', 'bad'] } });
+  const labels = { 'eip.materialize.cloud/manage': 'true', 'eip.materialize.cloud/autocreate_eip': 'true' };
+  world.addNode('n');
+  world.addPod('p', { node: 'n', namespace: 'good', labels });
+  world.failCluster({ verb: 'list', kind: 'Pod', namespace: 'bad', fault: 'denied' });
+  await world.run();
+  expect([world.kube.list(eipResource).length, world.holders()]).toEqual([1, ['p']]);
+});
+
+test('a notice that cannot be stored fails the invocation, but not the failover', async () => {
+  const { world, address } = await gateway();
+  world.failCluster({ verb: 'patch', kind: 'Node', name: 'a', times: 1 });
+  expect([(await world.run(world.terminate('a'))).outcome, world.holderOf(address)]).toEqual(['failed', 'b']);
+});
+
+test.each([
+  [1, 10],
+  [120, 100],
+])('%d addresses that every target refuses are not offered to each in turn', async (count, mostCalls) => {
+  const world = new World();
+  for (let index = 0; index < 120; index++) world.addNode(`n${index}`, egress);
+  for (let index = 0; index < count; index++) world.addAddress({ pool: 'x' });
+  world.ec2.faults.refuse({ action: 'AssociateAddress', code: 'UnauthorizedOperation', status: 403 });
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { matchTags: { pool: 'x' } } });
+  expect([(await world.run()).outcome, reasonOf(world, 'egress')]).toEqual(['completed', 'AccessDenied']);
+  expect(world.ec2Writes().length).toBeLessThanOrEqual(mostCalls);
+});
+
+test('hundreds of waiting pods are each told, a few at a time', async () => {
+  const { world } = await service();
+  for (let index = 0; index < 200; index++)
+    world.addPod(`p${index}`, { node: 'n', ...sip, gates: ['elasticip.eks/attached'] });
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: existingIds(world) } });
+  const before = world.requests.length;
+  await world.run();
+  const times = world.requests.slice(before).flatMap(({ operation, at }) => (operation === 'create Event' ? [at] : []));
+  expect([times.length, new Set(times).size]).toEqual([200, 5]);
+});
