@@ -21,7 +21,7 @@ export const forwarderOptionsSchema = z.strictObject({
 
 export type ForwarderOptions = z.infer<typeof forwarderOptionsSchema>;
 
-// Not strict: an older eipctl must be able to read what a newer stack wrote.
+// A newer stack may add fields here. A setting that this release does not know is refused, since it may change a pass.
 const deploymentSchema = z.object({
   settings: z.record(z.string(), z.unknown()),
   region: z.string().min(1),

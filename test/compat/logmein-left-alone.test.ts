@@ -114,6 +114,18 @@ describe.each(Object.entries(forgeries))("an allocation id that a user writes in
   });
 });
 
+it('leaves a free address to neither of two EIPs that name it, and to the one that remains', async () => {
+  const address = operator.adopt(sandbox.ec2.addAddress());
+  for (const name of ['a-copy', 'original']) await operator.create('EIP', name, {}, forgeries.status(address));
+
+  expect(await pass(sandbox)).toEqual([]);
+  expect(await warnings(sandbox, 'EIP', 'original')).toEqual([expect.stringMatching(/^AddressInUse.*Two objects/)]);
+  await sandbox.kube.delete('EIP', 'a-copy', apps);
+
+  expect(await pass(sandbox)).toEqual([]);
+  expect((await read('original')).status).toEqual(operator.statusOf(address));
+});
+
 describe('an EIP that is being served', () => {
   it.each([
     ['status', forgeries.status],
