@@ -27,6 +27,13 @@ describe('allocating and releasing', () => {
     expect((await ec2.describeAddresses()).Addresses).toMatchObject([{ AllocationId, Tags }]);
   });
 
+  test('an IP of a BYOIP pool can be asked for without naming the pool, once', async () => {
+    const { poolId, publicIps } = world.addPool();
+    const Address = publicIps[2];
+    expect(await ec2.allocateAddress({ Address })).toMatchObject({ PublicIp: Address, PublicIpv4Pool: poolId });
+    expect(await codeOf(ec2.allocateAddress({ Address }))).toBe('InvalidAddress.NotFound');
+  });
+
   test('the quota binds Amazon addresses, and a pool is bound by its size', async () => {
     for (let count = 0; count < 5; count++) await ec2.allocateAddress();
     expect(await codeOf(ec2.allocateAddress())).toBe('AddressLimitExceeded');

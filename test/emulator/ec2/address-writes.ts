@@ -32,6 +32,12 @@ function ipFromPool(store: Store, poolId: string, wanted: string | undefined): s
   throw new AwsError('InsufficientAddressCapacity', `The pool ${poolId} has no free address.`);
 }
 
+/** An IP of a BYOIP pool is asked for in place of the pool. */
+function poolWith(store: Store, ip: string | undefined): string | undefined {
+  const byoip = store.tables.pools.all().filter(({ poolId }) => poolId.startsWith('ipv4pool'));
+  return byoip.find(({ publicIps }) => ip && publicIps.includes(ip))?.poolId;
+}
+
 export function allocateAddress(store: Store, input: AllocateAddressRequest): AllocateAddressResult {
   const { TagSpecifications = [], NetworkBorderGroup: borderGroup = region } = input;
   if (TagSpecifications.some(({ ResourceType }) => ResourceType !== 'elastic-ip')) {
@@ -44,7 +50,7 @@ export function allocateAddress(store: Store, input: AllocateAddressRequest): Al
     {},
     TagSpecifications.flatMap(({ Tags = [] }) => Tags),
   );
-  const pool = input.IpamPoolId ?? input.PublicIpv4Pool ?? 'amazon';
+  const pool = input.IpamPoolId ?? input.PublicIpv4Pool ?? poolWith(store, input.Address) ?? 'amazon';
   const publicIp = pool === 'amazon' ? ipFromAmazon(store, input.Address) : ipFromPool(store, pool, input.Address);
   const allocationId = store.nextId('eipalloc');
   const knownFrom = store.now() + store.faults.allocationLagMs;
