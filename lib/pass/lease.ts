@@ -52,8 +52,10 @@ export function turnOf(lease: KubeObject | undefined): number {
 }
 
 function liveWaiter(lease: KubeObject | undefined, now: number): Waiter | undefined {
+  const place = lease?.metadata.annotations?.[keys.waiter];
+  if (!place) return undefined;
   try {
-    const waiter = waiterSchema.parse(JSON.parse(lease?.metadata.annotations?.[keys.waiter] ?? ''));
+    const waiter = waiterSchema.parse(JSON.parse(place));
     return Date.parse(waiter.at) + durationMs > now && !isInFuture(waiter.at, now) ? waiter : undefined;
   } catch {
     return undefined;

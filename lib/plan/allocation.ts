@@ -5,11 +5,11 @@ import type { Problem } from '../model/reasons.js';
 import { isPrivileged } from '../model/rights.js';
 import { type AllocationRequest, subjects } from '../model/state.js';
 import { type Tags, tagKeys } from '../model/tags.js';
-import { lagMs, timestamp } from '../model/time.js';
+import { timestamp } from '../model/time.js';
 import { type ActiveClaim, blockingRefusal, type ClaimView } from './claims.js';
-import { type Context, pollMs } from './context.js';
+import type { Context } from './context.js';
 import type { Ledger } from './ledger.js';
-import { isRecent } from './memory.js';
+import { isRecent, nextLookFor } from './memory.js';
 import type { Estate } from './ownership.js';
 
 export interface Allocation {
@@ -142,7 +142,7 @@ export function planAllocation(
   const requests = withAnswers(view, ledger, context);
   const open = requests.filter(({ address }) => !address);
   const awaited = open.filter(({ at }) => isRecent(at, context));
-  for (const { at } of awaited) context.due(Math.min(Date.parse(at) + lagMs, context.now + pollMs));
+  for (const { at } of awaited) context.due(nextLookFor(at, context));
   const overdue = open.filter((request) => !awaited.includes(request));
   const settled = {
     chains: [],

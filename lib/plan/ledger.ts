@@ -6,7 +6,7 @@ import { lagMs, timestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import { type Context, pollMs } from './context.js';
 import { type Heeding, heeding, moveChecker } from './forgery.js';
-import { isRecent, withMove } from './memory.js';
+import { isRecent, nextLookFor, withMove } from './memory.js';
 
 /** An address as we believe it to be: what EC2 showed, corrected by our own recent writes. */
 export interface Entry extends Address {
@@ -80,7 +80,8 @@ function unsettle(ledger: Ledger, view: ClaimView, at: string, isOpen: boolean, 
   const written = Date.parse(at);
   const isNewerThanRead = written >= context.snapshot.readAt;
   // A read that began after a write and does not show it either lags, or shows that somebody undid it.
-  if (isOpen || !isNewerThanRead) context.due(Math.min(written + lagMs, context.now + pollMs));
+  if (isOpen) context.due(Math.min(written + lagMs, context.now + pollMs));
+  else if (!isNewerThanRead) context.due(nextLookFor(at, context));
   // A claim's memory goes with it, so it stays until a read bears out its last write.
   else if (view.claim.deleting) context.due(context.now);
 }
@@ -122,7 +123,13 @@ function applyMoves(ledger: Ledger, views: ClaimView[], isHeeded: Heeding, conte
     if (!latest) continue;
     const places = earlier.flatMap(({ move }) => (move.to ? [...move.before, placeKey(move.to)] : move.before));
     const before = [...new Set([...latest.move.before, ...places])];
-    applyMove(ledger, latest.view, entry, { ...latest.move, before }, context);
+    const move = { ...latest.move, before };
+    // The earlier claim may be on its way out, and its memory with it. It stays until the later one has stored this.
+    if (before.length > latest.move.before.length) {
+      latest.view.memory = withMove(latest.view.memory, move.allocationId, move);
+      for (const { view } of earlier) ledger.unsettled.add(view);
+    }
+    applyMove(ledger, latest.view, entry, move, context);
     for (const write of writes) noteStraggler(ledger, write, context);
   }
 }

@@ -2,7 +2,7 @@ import { type Address, placeKey } from '../model/ec2.js';
 import type { Action } from '../model/plan.js';
 import type { Memory, Move, Refusal } from '../model/state.js';
 import { isInFuture, lagMs, timestamp } from '../model/time.js';
-import type { Context } from './context.js';
+import { type Context, pollMs } from './context.js';
 
 /** A refusal is remembered after it has run out, so that a second one can be told from a first. */
 export const refusalMemorySeconds = 600;
@@ -16,6 +16,12 @@ const releaseMemoryMs = 60 * 60_000;
 /** Measured against the start of the read, since it is the read that may lag. */
 export function isRecent(at: string, { snapshot, now }: Context): boolean {
   return Date.parse(at) + lagMs > snapshot.readAt && !isInFuture(at, now);
+}
+
+/** When to look again for a write that reads do not show: ever less often, and last when they may no longer lag. */
+export function nextLookFor(at: string, { now }: Context): number {
+  const written = Date.parse(at);
+  return Math.min(written + lagMs, now + Math.max(pollMs, now - written));
 }
 
 export function replacing<Item>(items: Item[], isOld: (item: Item) => boolean, next?: Item): Item[] {

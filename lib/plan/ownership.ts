@@ -60,8 +60,12 @@ export function isRecordedHere({ claim, records }: ClaimView, { allocationId, as
   )
     return true;
   // Expired moves count too: a pass that was killed after its write leaves no other trace.
-  return claim.state.memory.moves.some(
-    (move) => move.allocationId === allocationId && move.to?.networkInterfaceId === association.networkInterfaceId,
+  const { moves, vacated } = claim.state.memory;
+  const isHere = (id: string, interfaceId: string | undefined): boolean =>
+    id === allocationId && interfaceId === association.networkInterfaceId;
+  return (
+    moves.some((move) => isHere(move.allocationId, move.to?.networkInterfaceId)) ||
+    vacated.some((place) => isHere(place.allocationId, place.networkInterfaceId))
   );
 }
 

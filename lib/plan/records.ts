@@ -1,6 +1,6 @@
 import { placeKey } from '../model/ec2.js';
-import { sortBy } from '../model/lists.js';
-import type { AddressRecord } from '../model/state.js';
+import { indexBy, sortBy } from '../model/lists.js';
+import type { AddressRecord, Memory } from '../model/state.js';
 import { timestamp } from '../model/time.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
@@ -98,9 +98,30 @@ export function departuresOf({ view }: Decision, next: AddressRecord[], ledger: 
   return departures;
 }
 
-const maxFormerly = 100;
+const maxTraces = 100;
 
 export function formerlyOf({ view }: Decision, { lost, left }: Departures): string[] {
   const ids = [...lost, ...left].flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
-  return [...new Set([...view.memory.formerly, ...ids])].slice(-maxFormerly);
+  return [...new Set([...view.memory.formerly, ...ids])].slice(-maxTraces);
+}
+
+/** Kept until a read shows the address somewhere, or a write of ours settles where it is. */
+export function vacatedOf({ view }: Decision, ledger: Ledger): Memory['vacated'] {
+  const { memory, claim, records } = view;
+  const settled = new Set(
+    [...memory.moves, ...memory.releases].flatMap(({ allocationId, done }) => (done ? allocationId : [])),
+  );
+  const current = new Set(memory.moves.map(({ allocationId }) => allocationId));
+  const expired = claim.state.memory.moves.filter(({ allocationId }) => !current.has(allocationId));
+  const places = [
+    ...memory.vacated,
+    ...records.values(),
+    ...expired.map(({ allocationId, to }) => ({ allocationId, ...to })),
+  ];
+  const open = places.flatMap(({ allocationId, networkInterfaceId }) =>
+    networkInterfaceId && !settled.has(allocationId) && !ledger.entries.get(allocationId)?.association
+      ? { allocationId, networkInterfaceId }
+      : [],
+  );
+  return [...indexBy(open, ({ allocationId }) => allocationId).values()].slice(-maxTraces);
 }

@@ -1,15 +1,14 @@
 import { expect, test } from 'vitest';
+import { playMany } from './histories/pool.js';
 import { explain, playSeed } from './histories/seeds.js';
 import { Tally } from './histories/tally.js';
 
-const histories = 400;
+const histories = 600;
 
 test(`${histories} histories of changes and faults break no invariant`, { timeout: 300_000 }, async () => {
-  const tally = new Tally();
-  for (let seed = 0; seed < histories; seed++) {
-    const failure = await playSeed(seed, tally);
-    if (failure) expect.fail(await explain(seed, failure));
-  }
+  const { tally, failures, played } = await playMany({ seed: 0, histories, workers: 1 });
+  if (failures[0]) expect.fail(await explain(failures[0]));
+  expect(played).toBe(histories);
 
   // An invariant holds trivially where nothing happens.
   expect(Object.keys(tally.counts)).toEqual(

@@ -1,4 +1,5 @@
 import { Fault } from '../../lib/model/faults.js';
+import { sameJson } from '../../lib/model/json.js';
 import {
   describeRef,
   type KubeObject,
@@ -105,7 +106,7 @@ export class KubeStore {
     const before = this.checked(ref, { uid: ignoresUid ? undefined : uid, resourceVersion });
     if (patch.strategic && isCustom(ref.resource)) throw new Fault('refused', 'A custom resource takes no such patch');
     const after = withoutEmptyMetadata(mergePatch(before, heeded(before, patch)));
-    if (after === before || JSON.stringify(after) === JSON.stringify(before)) return before;
+    if (sameJson(after, before)) return before;
     const { deletionTimestamp, finalizers = [], generation } = after.metadata;
     if (deletionTimestamp && finalizers.some((each) => !before.metadata.finalizers?.includes(each))) {
       throw new Fault('refused', `${describeRef(ref)} is being deleted, and takes no new finalizer`);

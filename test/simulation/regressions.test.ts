@@ -1,6 +1,6 @@
 /** Faults that histories have found, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
-import { egress, existingIds, idsOf, killAfter, onEgressNodes } from '../plan/support.js';
+import { egress, existingIds, idsOf, killAfter, onEgressNodes, settle } from '../plan/support.js';
 import { World } from './world.js';
 
 function givenNodes(...names: string[]): World {
@@ -108,4 +108,34 @@ test('an address whose release was blocked, and which is then retained, is not r
   await world.run();
   expect(existingIds(world)).toHaveLength(2);
   expect(world.events('spare').map(({ reason }) => reason)).not.toContain('AddressReleased');
+});
+
+test('an address that changes hands in one pass is not believed back where it was, once its old claim has gone', async () => {
+  const world = givenNodes('a');
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.applyClaim('old', { target: { networkInterface: { id: world.ec2.addInterface().interfaceId } }, addresses });
+  await settle(world);
+
+  world.ec2.faults.readLagMs = 20_000;
+  world.deleteClaim('old');
+  world.applyClaim('new', { target: onEgressNodes, addresses });
+  await world.run();
+  expect(world.ec2Writes()).toEqual(['DisassociateAddress', 'AssociateAddress']);
+  expect(world.events('new').map(({ reason }) => reason)).not.toContain('AddressInUse');
+  expect(world.hasClaim('old')).toBe(false);
+});
+
+test('an address is still ours to move from where we put it, although reads showed it free for minutes', async () => {
+  const world = new World();
+  const [from, to] = [world.ec2.addInterface(), world.ec2.addInterface()];
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.ec2.faults.readLagMs = 200_000;
+  for (const { interfaceId: id } of [from, to]) {
+    world.applyClaim('legacy', { target: { networkInterface: { id } }, addresses });
+    await world.run();
+    await world.advance(40_000);
+  }
+  await world.advance(200_000);
+  await world.run();
+  expect(world.holders()).toEqual([to.privateIp]);
 });

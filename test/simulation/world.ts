@@ -147,7 +147,7 @@ export class World extends Stories implements Network {
   }
 
   private clusterFailure({ kube }: Request): Fate['failure'] {
-    if (!kube) return undefined;
+    if (!kube || this.failures.size === 0) return undefined;
     const { verb, ref, patch } = kube;
     const call = { verb, ...ref, kind: ref.resource.kind, subresource: patch?.subresource };
     const fields = ['verb', 'kind', 'namespace', 'name', 'subresource'] as const;

@@ -135,7 +135,7 @@ const changeOf = (theme: Theme) =>
 
 /** Befalls one call: the first after `skip` others of its sort. */
 const mishap = record({
-  sort: weighted({ write: 5, ec2Write: 4, allocate: 2, read: 3, lease: 1 }),
+  sort: weighted({ write: 5, ec2Write: 4, allocate: 4, read: 3, lease: 1 }),
   skip: oneOf(0, 0, 0, 1, 1, 2, 3, 5),
   effect: weighted({ fail: 2, loseReply: 3, kill: 3, stall: 3, hang: 1, throttle: 1 }),
   /** Of the longest stall. */
@@ -173,14 +173,14 @@ const timing = oneOf(
   ...[
     [0, 0],
     [0, 28],
+    [0, 28],
     [2, 5],
     [2, 26],
     [10, 18],
     [20, 8],
     [28, 0],
-    [28, 0],
     [0, 90],
-    [45, 0],
+    [5, 50],
     [45, 50],
     [100, 20],
   ].map(([lag = 0, stall = 0]) => ({ lagMs: lag * 1000, stallMs: stall * 1000 })),
@@ -203,7 +203,7 @@ const historyOf = (theme: Theme) =>
     pods: fc.array(pod, { minLength: 1, maxLength: 3 }),
     claims: fc.array(claimOf(theme), { minLength: 1, maxLength: 2 }),
     /** Whether the steps begin once all that has been served. */
-    settled: weighted({ yes: 3, no: 1 }).map((answer) => answer === 'yes'),
+    settled: theme === themes.lifeOfAnAddress ? fc.boolean() : mostly,
     steps: fc.array(stepOf(theme), { minLength: 1, maxLength: 6, size: 'max' }),
   });
 

@@ -69,7 +69,9 @@ class Play {
     this.populate();
     this.weather = new Weather(this.cast, history, tally);
     const { foreignInterfaces } = this.cast;
-    const bounds = { lagMs: history.timing.lagMs, withinBounds: isWithinBounds(history) };
+    // Memory is what makes lag harmless, and a claim that is removed by force takes its own with it.
+    const holds = () => isWithinBounds(history) && this.cast.vanishedAt === undefined;
+    const bounds = { lagMs: history.timing.lagMs, isWithinBounds: holds };
     this.oracle = new Oracle(this.world, { ...bounds, foreignInterfaces, stalled: this.weather.stalled }, tally);
     this.oracle.look();
   }

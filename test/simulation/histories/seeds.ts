@@ -1,7 +1,12 @@
 import fc from 'fast-check';
+import type { Violation } from '../oracle/oracle.js';
 import { type History, histories } from './history.js';
 import { type Failure, play } from './play.js';
 import { Tally } from './tally.js';
+
+export interface FailedSeed extends Violation {
+  seed: number;
+}
 
 /** Each seed is one history, so that any of them can be replayed alone. */
 function parameters(seed: number) {
@@ -13,7 +18,7 @@ export function playSeed(seed: number, tally: Tally): Promise<Failure | undefine
 }
 
 /** The smallest history that fast-check can make of the seed's and that breaks the same invariant, as a trace. */
-export async function explain(seed: number, { invariant }: Failure): Promise<string> {
+export async function explain({ seed, invariant }: FailedSeed): Promise<string> {
   const holds = async (history: History) => (await play(history, new Tally()))?.invariant !== invariant;
   const { counterexample } = await fc.check(fc.asyncProperty(histories, holds), parameters(seed));
   const [history] = counterexample as [History];

@@ -60,7 +60,8 @@ export class Weather {
   }
 
   expect(mishap: Mishap): void {
-    this.mishaps.push({ ...mishap });
+    // Allocations are few, so most would be skipped otherwise.
+    this.mishaps.push({ ...mishap, skip: mishap.sort === 'allocate' ? 0 : mishap.skip });
   }
 
   begin(outage: Outage): void {

@@ -11,6 +11,8 @@ export interface Evidence {
   seen: Frame[];
   /** The same, and as far back as a read of EC2 can lag. */
   lagged: Frame[];
+  /** The same, and as far back as a confirmed write outweighs a read. */
+  remembered: Frame[];
   all: Frame[];
   /** The address in each of the lagged frames. */
   versionsOf(address: Address): Address[];

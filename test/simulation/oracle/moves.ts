@@ -120,10 +120,10 @@ export function marksOn(object: Markable): string[] {
   ];
 }
 
-export function markedEarly(before: Markable, after: Markable, { lagged }: Evidence): string | undefined {
+export function markedEarly(before: Markable, after: Markable, { remembered }: Evidence): string | undefined {
   const added = marksOn(after).filter((mark) => !marksOn(before).includes(mark));
   if (added.length === 0) return undefined;
-  const held = lagged.flatMap((frame) => {
+  const held = remembered.flatMap((frame) => {
     const then = [...frame.nodes, ...frame.pods].find(({ metadata }) => metadata.uid === after.metadata.uid);
     return [after, then ?? after].flatMap((object) => addressAt(frame, placeOf(frame, object))?.allocationId ?? []);
   });

@@ -26,7 +26,7 @@ export interface Violation {
 
 export interface Circumstances {
   lagMs: number;
-  withinBounds: boolean;
+  isWithinBounds(): boolean;
   foreignInterfaces: string[];
   stalled: ReadonlySet<Invocation>;
 }
@@ -95,6 +95,7 @@ export class Oracle {
       now: frames.at(-1) as Frame,
       seen: since(frames, readAt),
       lagged,
+      remembered: since(frames, readAt - 30_000),
       all: frames,
       versionsOf: ({ allocationId }) => lagged.flatMap(({ addresses }) => addresses.get(allocationId) ?? []),
       released,
@@ -135,7 +136,7 @@ export class Oracle {
     if (!before || !after) return;
     this.tally.add('marks written');
     if (after.metadata.finalizers) this.check('finalizers on claims only', `${name} has a finalizer`);
-    if (!this.circumstances.withinBounds) return;
+    if (!this.circumstances.isWithinBounds()) return;
     this.check('no mark before the address', markedEarly(before, after, evidence));
     this.check('a healthy holder keeps its marks', unmarkedWrongly(before, after, evidence));
   }
@@ -161,7 +162,7 @@ export class Oracle {
     this.tally.add(from ? (to ? 'moves' : 'detachments') : 'attachments');
     if (evidence.foreignInterfaces.includes(from?.interfaceId ?? '')) this.tally.add('takeovers');
     if (to) this.check('only where a claim wants it', unwanted(address, to, evidence));
-    if (!this.circumstances.withinBounds) return;
+    if (!this.circumstances.isWithinBounds()) return;
     if (to) this.check('no displacement', displaced(address, to, evidence));
     this.check('nothing taken from a stranger', takenFromStranger(address, evidence));
     this.check('a healthy holder keeps its address', takenFromHealthy(address, evidence));
@@ -171,7 +172,7 @@ export class Oracle {
     const request = address.tags[tag('request')];
     const twins = [...evidence.now.addresses.values()].filter(({ tags }) => tags[tag('request')] === request);
     this.tally.add(twins.length > 1 ? 'duplicates allocated' : 'allocations');
-    if (!this.circumstances.withinBounds) return;
+    if (!this.circumstances.isWithinBounds()) return;
     this.check('no needless allocation', overAllocated(address, evidence));
     const used = allocatedIn(evidence.now, tenant).length;
     if (used > this.world.settings.maxAddressesPerNamespace)

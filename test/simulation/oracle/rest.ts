@@ -144,12 +144,14 @@ export function* nothingLeaked(frame: Frame, report: Report, published: Readonly
   const allocated = [...frame.addresses.values()].filter(
     ({ tags }) => tags[tag('request')] && tags[tag('cluster')] === 'sim',
   );
-  for (const address of allocated.filter((each) => !isFrozen(frame, each))) {
+  const reported = report.unclaimed.map(({ allocationId }) => allocationId);
+  const isListed = ({ allocationId }: Address) => frame.claims.some((claim) => lists(claim, allocationId));
+  for (const address of allocated.filter((each) => !isFrozen(frame, each) && !isListed(each))) {
     const { allocationId, tags } = address;
-    if (frame.claims.some((claim) => lists(claim, allocationId))) continue;
-    if (!report.unclaimed.some((each) => each.allocationId === allocationId))
-      yield `${allocationId} is unaccounted for`;
     const owner = frame.claims.find((claim) => keyOf(claim) === tags[tag('claim')] && asksFor(claim, address));
+    // The claim's condition tells of a release that an attachment blocks.
+    if (owner?.status?.conditions?.[0]?.status === 'False' && address.association) continue;
+    if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
     if (!owner || address.association) continue;
     const hasTwin = allocated.some((other) => other !== address && other.tags[tag('request')] === tags[tag('request')]);
     if (hasTwin && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;

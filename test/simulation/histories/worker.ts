@@ -1,6 +1,5 @@
-import type { Failure } from './histories/play.js';
-import { playSeed } from './histories/seeds.js';
-import { Tally } from './histories/tally.js';
+import { type FailedSeed, playSeed } from './seeds.js';
+import { Tally } from './tally.js';
 
 export interface Batch {
   seed: number;
@@ -9,7 +8,7 @@ export interface Batch {
 
 export interface BatchResult {
   counts: Tally['counts'];
-  failures: { seed: number; failure: Failure }[];
+  failures: FailedSeed[];
 }
 
 // Thousands of errors are made on purpose, and a failure is replayed elsewhere.
@@ -17,10 +16,10 @@ Error.stackTraceLimit = 0;
 
 process.on('message', async (batch: Batch) => {
   const tally = new Tally();
-  const failures: BatchResult['failures'] = [];
+  const failures: FailedSeed[] = [];
   for (let seed = batch.seed; seed < batch.seed + batch.count; seed++) {
     const failure = await playSeed(seed, tally);
-    if (failure) failures.push({ seed, failure: { ...failure, trace: '' } });
+    if (failure) failures.push({ seed, invariant: failure.invariant, message: failure.message });
   }
   process.send?.({ counts: tally.counts, failures } satisfies BatchResult);
 });
