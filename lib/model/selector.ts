@@ -20,6 +20,10 @@ export function hasLabel(key: string): Selector {
   return { matchExpressions: [{ key, operator: 'Exists' }] };
 }
 
+export function withoutLabel(selector: Selector | undefined, key: string): Selector {
+  return { ...selector, matchExpressions: [...(selector?.matchExpressions ?? []), { key, operator: 'DoesNotExist' }] };
+}
+
 export function requirementsOf({ matchLabels = {}, matchExpressions = [] }: Selector): Requirement[] {
   const equalities = Object.entries(matchLabels).map(
     ([key, value]): Requirement => ({ key, operator: 'In', values: [value] }),

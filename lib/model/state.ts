@@ -74,8 +74,11 @@ const refusalSchema = z.object({
 });
 
 /** Users can write a foreign object's memory, so a part that cannot be read counts as empty. */
-function listOf<Item extends z.ZodType>(item: Item): z.ZodCatch<z.ZodArray<Item>> {
-  return z.array(item).catch(() => []);
+function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z
+    .array(item)
+    .default(() => [])
+    .catch(() => []);
 }
 
 const memorySchema = z.object({
@@ -120,9 +123,11 @@ export type Condition = z.infer<typeof conditionSchema>;
 /** All that a claim keeps between passes. None of it proves a right to an address: only tags do. */
 export type ClaimState = z.infer<typeof stateSchema>;
 
+const anyState = stateSchema.catch(() => stateSchema.parse({}));
+
 /** Never fails. */
 export function parseState(stored: unknown): ClaimState {
-  return stateSchema.catch(() => stateSchema.parse({})).parse(stored);
+  return anyState.parse(stored);
 }
 
 export const subjects = {

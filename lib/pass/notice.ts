@@ -7,7 +7,7 @@ import { timestamp } from '../model/time.js';
 import { nodeView } from '../model/views.js';
 import { edit } from './edit.js';
 import type { Invocation } from './pass.js';
-import { readSources } from './read-claims.js';
+import { readPrivilegedSources } from './read-claims.js';
 
 export function nodesOn(instanceId: string, { ports }: Invocation): Promise<KubeObject[]> {
   return ports.cluster.list(resources.node, { keep: (node) => nodeView(node).instanceId === instanceId });
@@ -15,7 +15,7 @@ export function nodesOn(instanceId: string, { ports }: Invocation): Promise<Kube
 
 /** An instance can matter without a Node: that may be deleted already, or a claim may name one of its interfaces. */
 export async function mayHoldAnAddress(instanceId: string, { ports, sources, settings }: Invocation): Promise<boolean> {
-  const reads = await readSources(sources, ports.cluster, settings);
+  const reads = await readPrivilegedSources(sources, ports.cluster, settings);
   return reads.some(
     ({ claims, unread }) =>
       unread.length > 0 ||

@@ -1,3 +1,4 @@
+import type { Claim } from '../model/claim.js';
 import type { Plan } from '../model/plan.js';
 import type { ActionReport } from '../model/report.js';
 import type { Settings } from '../model/settings.js';
@@ -7,11 +8,11 @@ import type { Source } from '../sources/source.js';
 import { newJournal, type Workspace } from './apply.js';
 import { guarded } from './guarded.js';
 import type { Lease } from './lease.js';
-import { observe } from './observe.js';
+import { beginObserving } from './observe.js';
 import { isExhausted, nextPace, type Pace } from './pace.js';
 import type { Ports } from './ports.js';
 import { type Findings, findingsOf } from './reporting.js';
-import { applyStep, clusterBatch, isEmpty, stepOf } from './step.js';
+import { applyStep, clusterBatch, isEmpty, type Step, stepOf } from './step.js';
 
 /** How long a pass goes on with work that is no failover while another invocation waits. */
 const courtesyMs = 700;
@@ -51,6 +52,10 @@ export interface PassResult {
   errors: string[];
 }
 
+function forgetMendableRefusals(claims: Claim[]): void {
+  for (const claim of claims) claim.state = { ...claim.state, memory: withoutMendableRefusals(claim.state.memory) };
+}
+
 function isInDoubt({ claims }: Plan): boolean {
   return claims.some(
     ({ state: { memory } }) =>
@@ -70,17 +75,12 @@ export async function pass(
 ): Promise<PassResult> {
   const ports = guarded(unguarded, lease);
   const { clock } = ports;
-  const snapshot = await observe(ports, settings, sources);
+  const { snapshot, isRestAtHand, complete } = await beginObserving(ports, settings, sources);
   const journal = newJournal(options.actions);
   const workspace: Workspace = { ports, sources, snapshot, journal };
 
-  const observedAt = clock.now();
   let { pace } = options;
   let routineMs = 0;
-  if (options.retriesRefusals) {
-    for (const claim of snapshot.claims)
-      claim.state = { ...claim.state, memory: withoutMendableRefusals(claim.state.memory) };
-  }
 
   const planWith = (addressChains: number, clusterChains: number): Plan =>
     plan(snapshot, settings, clock.now(), {
@@ -88,12 +88,29 @@ export async function pass(
       budget: { addressChains, clusterChains, failed: journal.failed },
     });
 
+  async function take(step: Step): Promise<void> {
+    await applyStep(step, workspace);
+    pace = nextPace(pace, journal.ec2Calls);
+    if (!isExhausted(pace) && pace.pauseMs > 0) await clock.sleep(pace.pauseMs);
+  }
+
+  while (!isRestAtHand() && !isExhausted(pace)) {
+    const step = stepOf(planWith(pace.batch, clusterBatch), workspace, false);
+    if (!step.urgent) break;
+    await take(step);
+  }
+  await complete();
+  if (options.retriesRefusals) forgetMendableRefusals(snapshot.claims);
+  const observedAt = clock.now();
+  // A large cluster is slow to read, so its snapshot is made to last.
+  const usualAge = Math.max(snapshotMs.usual, 4 * (observedAt - snapshot.readAt));
+
   async function reasonToStop(urgent: boolean): Promise<PassResult['ending'] | undefined> {
     const age = clock.now() - observedAt;
     if (isExhausted(pace) || clock.now() >= options.stopAt || age >= snapshotMs.most) return 'unfinished';
     if (urgent || routineMs < courtesyMs) return undefined;
     if (await lease.someoneWaits()) return 'gaveWay';
-    return age >= snapshotMs.usual ? 'unfinished' : undefined;
+    return age >= usualAge ? 'unfinished' : undefined;
   }
 
   function conclude(last: Plan, ending: PassResult['ending']): PassResult {
@@ -118,9 +135,7 @@ export async function pass(
     const next = planWith(pace.batch, clusterBatch);
     const step = stepOf(next, workspace, false);
     if (isEmpty(step)) return conclude(next, 'converged');
-    await applyStep(step, workspace);
-    pace = nextPace(pace, journal.ec2Calls);
-    if (!isExhausted(pace) && pace.pauseMs > 0) await clock.sleep(pace.pauseMs);
+    await take(step);
     if (!step.urgent) routineMs += clock.now() - startedAt;
 
     const ending = await reasonToStop(step.urgent);

@@ -1,10 +1,10 @@
 import type { Claim } from '../model/claim.js';
 import { attempt, Fault } from '../model/faults.js';
 import type { KubeObject, Resource } from '../model/kube.js';
-import { claimKey, nativeSource } from '../model/rights.js';
+import { claimKey, isPrivileged, nativeSource } from '../model/rights.js';
 import type { Settings } from '../model/settings.js';
 import { kindsOf, type Source } from '../sources/source.js';
-import type { Cluster } from './ports.js';
+import type { Cluster, ListQuery } from './ports.js';
 
 export interface SourceRead {
   source: Source;
@@ -14,11 +14,6 @@ export interface SourceRead {
   unread: (string | undefined)[];
   warnings: string[];
   errors: string[];
-}
-
-/** The namespaces to list in, one call each. `undefined` stands for all of them. */
-export function scopesOf({ watchNamespaces }: Settings): (string | undefined)[] {
-  return watchNamespaces ?? [undefined];
 }
 
 function claimsOf({ name, claims: kind }: Source, objects: KubeObject[], settings: Settings): Claim[] {
@@ -46,14 +41,19 @@ function notInstalled({ plural, apiVersion }: Resource): string {
   return `The CRD for ${plural} (${apiVersion}) is not installed. Deploy again, or apply what eipctl manifests prints`;
 }
 
-async function readSource(source: Source, cluster: Cluster, settings: Settings): Promise<SourceRead> {
+async function readSource(
+  source: Source,
+  queries: ListQuery[],
+  cluster: Cluster,
+  settings: Settings,
+): Promise<SourceRead> {
   const read: SourceRead = { source, objects: [], claims: [], unread: [], warnings: [], errors: [] };
   const lists = await Promise.all(
     kindsOf(source).flatMap((resource) =>
-      scopesOf(settings).map(async (namespace) => ({
+      queries.map(async (query) => ({
         resource,
-        namespace,
-        list: await attempt(cluster.list(resource, { namespace })),
+        namespace: query.namespace,
+        list: await attempt(cluster.list(resource, query)),
       })),
     ),
   );
@@ -74,6 +74,21 @@ async function readSource(source: Source, cluster: Cluster, settings: Settings):
   return { ...read, claims: claimsOf(source, read.objects, settings) };
 }
 
-export function readSources(sources: Source[], cluster: Cluster, settings: Settings): Promise<SourceRead[]> {
-  return Promise.all(sources.map((source) => readSource(source, cluster, settings)));
+/** The claims that may target nodes and interfaces. */
+export function readPrivilegedSources(sources: Source[], cluster: Cluster, settings: Settings): Promise<SourceRead[]> {
+  const watched = settings.watchNamespaces ?? [...new Set(settings.privilegedNamespaces)];
+  const queries = watched.filter((namespace) => isPrivileged(namespace, settings)).map((namespace) => ({ namespace }));
+  return Promise.all(sources.map((source) => readSource(source, queries, cluster, settings)));
+}
+
+export function readOrdinarySources(sources: Source[], cluster: Cluster, settings: Settings): Promise<SourceRead[]> {
+  const isOrdinary = (namespace = ''): boolean => !isPrivileged(namespace, settings);
+  const queries: ListQuery[] = settings.watchNamespaces?.filter(isOrdinary).map((namespace) => ({ namespace })) ?? [
+    { keep: ({ metadata }) => isOrdinary(metadata.namespace) },
+  ];
+  return Promise.all(sources.map((source) => readSource(source, queries, cluster, settings)));
+}
+
+export function claimsIn(reads: SourceRead[]): Claim[] {
+  return reads.flatMap(({ claims }) => claims);
 }

@@ -3,13 +3,12 @@ import { attempt, type Fault } from '../model/faults.js';
 import { keys } from '../model/keys.js';
 import { resources } from '../model/kube.js';
 import { storePod } from '../model/pods.js';
-import { hasLabel } from '../model/selector.js';
+import { hasLabel, withoutLabel } from '../model/selector.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { podSelectorsOf, type Source } from '../sources/source.js';
 import { type PodWant, podQueries } from './pod-queries.js';
 import type { Cluster, ListQuery } from './ports.js';
-import { scopesOf } from './read-claims.js';
 import { viewOfPod } from './views.js';
 
 export interface PodRead {
@@ -45,18 +44,24 @@ export async function readPods(
     else if (claimKeys) for (const key of claimKeys) read.unread.set(key, result.fault);
     else read.faults.push(result.fault);
   };
-  const selectors = [hasLabel(keys.marked), ...sources.flatMap(podSelectorsOf)];
-  const standing = Promise.all(
-    scopesOf(settings).flatMap((namespace) => selectors.map((selector) => list({ namespace, selector }))),
-  );
-  const listFor = (wants: PodWant[]): Promise<unknown> =>
-    Promise.all(podQueries(wants, !settings.watchNamespaces).map(({ query, claimKeys }) => list(query, claimKeys)));
+  const scopes = settings.watchNamespaces ?? [undefined];
+  const [all] = await Promise.all([
+    claims,
+    ...scopes.map((namespace) => list({ namespace, selector: hasLabel(keys.marked) })),
+  ]);
 
-  const bySelector = claims.then((all) => listFor(wantsOf(all).filter(({ name }) => name === undefined)));
-  // A named pod that holds an address is marked, so at rest these cost no call.
-  const byName = Promise.all([claims, standing]).then(([all]) =>
-    listFor(wantsOf(all).filter(({ namespace, name }) => name !== undefined && !read.pods.get(namespace)?.has(name))),
+  // Holders are not fetched twice. One that loses its label meanwhile is in both lists, and only we add it.
+  const unmarkedOnly = (query: ListQuery): ListQuery =>
+    read.gaps.has(undefined) || read.gaps.has(query.namespace)
+      ? query
+      : { ...query, selector: withoutLabel(query.selector, keys.marked) };
+  const wants = wantsOf(all).filter(
+    ({ namespace, name }) => name === undefined || !read.pods.get(namespace)?.has(name),
   );
-  await Promise.all([bySelector, byName]);
+  const ofSources = scopes.flatMap((namespace) =>
+    sources.flatMap(podSelectorsOf).map((selector) => ({ query: { namespace, selector }, claimKeys: undefined })),
+  );
+  const queries = [...podQueries(wants, !settings.watchNamespaces), ...ofSources];
+  await Promise.all(queries.map(({ query, claimKeys }) => list(unmarkedOnly(query), claimKeys)));
   return read;
 }

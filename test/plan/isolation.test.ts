@@ -1,7 +1,19 @@
 import { describe, expect, test } from 'vitest';
 import { eipResource } from '../../lib/sources/materialize/names.js';
 import { World } from '../simulation/world.js';
-import { egress, existingIds, gateway, onEgressNodes, onSipPods, reasonOf, service, sip } from './support.js';
+import {
+  egress,
+  existingIds,
+  expectNoWrite,
+  gateway,
+  onEgressNodes,
+  onSipPods,
+  readyNodes,
+  reasonOf,
+  service,
+  settle,
+  sip,
+} from './support.js';
 
 describe('a namespace whose pods can never be patched', () => {
   function addBrokenNamespace(world: World) {
@@ -67,4 +79,19 @@ test('hundreds of waiting pods are each told, a few at a time', async () => {
   await world.run();
   const times = world.requests.slice(before).flatMap(({ operation, at }) => (operation === 'create Event' ? [at] : []));
   expect([times.length, new Set(times).size]).toEqual([200, 5]);
+});
+
+test('a gateway fails over while pods and other namespaces’ claims are still being listed', async () => {
+  const { world, address } = await gateway();
+  world.addPod('p', { node: 'b', ...sip, namespace: 'team' });
+  world.applyClaim('sip', { target: onSipPods }, 'team');
+  await settle(world);
+  world.meddle = ({ kube }) =>
+    kube?.verb === 'list' && kube.ref.resource.namespaced && !kube.ref.namespace ? { latencyMs: 4_000 } : undefined;
+  const { done } = world.start(world.terminate('a'));
+  await world.advance(1_000);
+  expect([world.holderOf(address), readyNodes(world)]).toEqual(['b', ['b']]);
+  await world.clock.until(done);
+  expect([world.holders(), reasonOf(world, 'sip', 'team')]).toEqual([['b', 'p'], 'Attached']);
+  await expectNoWrite(world);
 });

@@ -1,0 +1,96 @@
+import type { Claim } from '../model/claim.js';
+import type { Node, Pod } from '../model/cluster.js';
+import { willPass } from '../model/faults.js';
+import { groupBy } from '../model/lists.js';
+import type { ChoreAction } from '../model/plan.js';
+import { allPods, selectedPods } from '../model/pods.js';
+import type { Settings } from '../model/settings.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { Source } from '../sources/source.js';
+import type { Ports } from './ports.js';
+import { claimsIn, readOrdinarySources, type SourceRead } from './read-claims.js';
+import { readBranchInterfaces, readInstances, readNamedInterfaces } from './read-ec2.js';
+import { type PodRead, readPods } from './read-pods.js';
+
+/** What the first part of an observation lists. */
+interface FirstPart {
+  nodes: Node[];
+  /** Those whose instances it describes. */
+  described: Node[];
+  reads: SourceRead[];
+}
+
+type Gaps = Pick<Snapshot, 'claimsComplete' | 'unreadNamespaces' | 'warnings' | 'errors'>;
+
+/** Its claims and instances are those that the first part does not have. */
+type Rest = Gaps &
+  Pick<Snapshot, 'claims' | 'instances' | 'pods' | 'unreadTargets' | 'interfaces' | 'branchInterfaces' | 'chores'>;
+
+function podsThatClaimsSelect(claims: Claim[], pods: Snapshot['pods']): Pod[] {
+  const selected = claims.flatMap(({ namespace, spec }) =>
+    spec?.target.kind === 'pods' ? selectedPods(pods, namespace, spec.target) : [],
+  );
+  return [...new Set(selected)];
+}
+
+/** A chore is dropped if anything in its namespace could not be read. */
+function choresOf(reads: SourceRead[], podRead: PodRead, nodes: Node[], settings: Settings): Snapshot['chores'] {
+  const pods = allPods(podRead.pods);
+  return [...groupBy(reads, ({ source }) => source)].flatMap(([source, parts]) => {
+    const objects = parts.flatMap((part) => part.objects);
+    const gaps = new Set([...parts.flatMap(({ unread }) => unread), ...podRead.gaps]);
+    const isKnown = ({ ref: { namespace } }: ChoreAction): boolean =>
+      !namespace || !(gaps.has(namespace) || gaps.has(undefined));
+    return (source.chores?.({ settings, objects, pods, nodes }) ?? []).filter(({ actions }) => actions.every(isKnown));
+  });
+}
+
+function gapsOf(reads: SourceRead[], { faults }: PodRead): Gaps {
+  const unread = reads.flatMap((read) => read.unread);
+  const ofPods = groupBy(faults, willPass);
+  const messages = (passing: boolean): string[] =>
+    (ofPods.get(passing) ?? []).map(({ message }) => `Could not list pods: ${message}`);
+  return {
+    claimsComplete: unread.length === 0,
+    unreadNamespaces: unread.every((namespace) => namespace !== undefined) ? unread : undefined,
+    warnings: [...new Set([...reads.flatMap(({ warnings }) => warnings), ...messages(false)])],
+    errors: [...reads.flatMap(({ errors }) => errors), ...messages(true)],
+  };
+}
+
+/** The claims of ordinary namespaces, pods, and what EC2 says of pods' and claims' interfaces. */
+export async function readTheRest(
+  first: Promise<FirstPart>,
+  ports: Ports,
+  settings: Settings,
+  sources: Source[],
+): Promise<Rest> {
+  const reading = Promise.all([first, readOrdinarySources(sources, ports.cluster, settings)]);
+  const allClaims = reading.then(([{ reads }, ordinary]) => claimsIn([...reads, ...ordinary]));
+  const [[{ nodes, described, reads: privileged }, ordinary], claims, podRead] = await Promise.all([
+    reading,
+    allClaims,
+    readPods(allClaims, sources, ports.cluster, settings),
+  ]);
+  const pods = podsThatClaimsSelect(claims, podRead.pods);
+  const [hosts, known] = [new Set(pods.map(({ nodeName }) => nodeName)), new Set(described)];
+  const [instances, branchInterfaces, named] = await Promise.all([
+    readInstances(
+      nodes.filter((node) => hosts.has(node.name) && !known.has(node)),
+      ports,
+    ),
+    readBranchInterfaces(pods, ports),
+    readNamedInterfaces(claimsIn(privileged), ports),
+  ]);
+  const reads = [...privileged, ...ordinary];
+  return {
+    claims: claimsIn(ordinary),
+    pods: podRead.pods,
+    unreadTargets: new Map([...podRead.unread, ...named.unread]),
+    instances,
+    branchInterfaces,
+    interfaces: named.found,
+    chores: choresOf(reads, podRead, nodes, settings),
+    ...gapsOf(reads, podRead),
+  };
+}
