@@ -20,7 +20,10 @@ const loader = [
   '.catch((error) => { console.error(error); process.exit(1); });',
 ].join(' ');
 
-export const bundleCommand = ['node', '--eval', loader, `${bundleFolder}/${bundleFile}`];
+/** Given room, V8 lets the garbage of a long list pile up, to more than twice the memory that the forwarder needs. */
+const heapLimits = ['--max-old-space-size=256', '--max-semi-space-size=4'];
+
+export const bundleCommand = ['node', ...heapLimits, '--eval', loader, `${bundleFolder}/${bundleFile}`];
 
 /** Named after its content, so that new code is a new ConfigMap, and thereby a rollout. */
 export function bundleConfigMap(namespace: string, bundle: Buffer): KubeObject {
