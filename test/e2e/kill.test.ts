@@ -52,10 +52,12 @@ test('a failover that is killed after any write marks nothing early, and the nex
     sandbox.ec2.setState(holder.instanceId, 'stopping');
     if (!(await isKilledAfter(nth, () => sandbox.reconcile.invoke(stateChange(holder.instanceId, 'stopping'))))) break;
 
+    const labelled = await labelledNodes();
     const hasMoved = sandbox.holderOf(address) === standby.name;
     holdersAtKill.add(hasMoved ? 'new' : 'old');
-    const safe = hasMoved ? [[holder.name], [], [standby.name]] : [[holder.name]];
-    expect(safe, `labelled after write ${nth}`).toContainEqual(await labelledNodes());
+    // An instance that has stopped running may lose its label at any time. Two nodes never have it at once.
+    const safe = [[holder.name], [], ...(hasMoved ? [[standby.name]] : [])];
+    expect(safe, `labelled after write ${nth}`).toContainEqual(labelled);
 
     await letTimePass(leaseSeconds, 'egress');
     await sweep();
