@@ -57,11 +57,22 @@ function corrected(read: Association | undefined, move: Move, context: Context):
   return mayBeOld ? believed : read;
 }
 
+/** A pool hands out a released IP again at once, while reads still show it under its old id. */
+function publicIpsInUse({ entries }: Ledger, views: ClaimView[], isHeeded: Heeding): Set<string> {
+  const inUse = new Set([...entries.values()].map(({ publicIp }) => publicIp));
+  for (const view of views) {
+    for (const entry of view.memory.releases.flatMap(({ allocationId }) => entries.get(allocationId) ?? [])) {
+      if (isHeeded(view, entry, 'release')) inUse.delete(entry.publicIp);
+    }
+  }
+  return inUse;
+}
+
 /** An address that we wrote to a moment ago exists, even if the read does not show it. */
 function addUnseen(ledger: Ledger, view: ClaimView, publicIps: Set<string>, { settings }: Context): void {
   const { claim, memory, records } = view;
   const add = (allocationId: string, publicIp: string, rights: Rights): void => {
-    if (ledger.entries.has(allocationId) || publicIps.has(publicIp)) return;
+    if (ledger.entries.has(allocationId) || (claim.forgeable && publicIps.has(publicIp))) return;
     const own = { cluster: settings.clusterName, namespace: claim.namespace, ...rights };
     ledger.entries.set(allocationId, { allocationId, publicIp, tags: {}, rights: own, unseen: true });
   };
@@ -157,9 +168,9 @@ export function buildLedger(views: ClaimView[], context: Context): Ledger {
     unsettled: new Set(),
     saidReleased: [],
   };
-  const publicIps = new Set(addresses.map(({ publicIp }) => publicIp));
-  for (const view of views) addUnseen(ledger, view, publicIps, context);
   const isHeeded = heeding(views, context);
+  const publicIps = publicIpsInUse(ledger, views, isHeeded);
+  for (const view of views) addUnseen(ledger, view, publicIps, context);
   for (const view of views) applyReleases(ledger, view, isHeeded, context);
   applyMoves(ledger, views, isHeeded, context);
   for (const entry of ledger.entries.values()) {

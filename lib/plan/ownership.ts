@@ -64,8 +64,9 @@ export function isRecordedHere({ claim, records }: ClaimView, { allocationId, as
   const isHere = (id: string, interfaceId: string | undefined): boolean =>
     id === allocationId && interfaceId === association.networkInterfaceId;
   return (
-    moves.some((move) => isHere(move.allocationId, move.to?.networkInterfaceId)) ||
-    vacated.some((place) => isHere(place.allocationId, place.networkInterfaceId))
+    moves.some((move) =>
+      [move, move.straggler].some((write) => isHere(move.allocationId, write?.to?.networkInterfaceId)),
+    ) || vacated.some((place) => isHere(place.allocationId, place.networkInterfaceId))
   );
 }
 

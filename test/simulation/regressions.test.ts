@@ -139,3 +139,18 @@ test('an address is still ours to move from where we put it, although reads show
   await world.run();
   expect(world.holders()).toEqual([to.privateIp]);
 });
+
+test('a new address that has the IP of one just released to its pool is allocated once', async () => {
+  const world = givenNodes('a');
+  const perTarget = { max: 1, releaseAfterSeconds: 0 };
+  const allocate = { perTarget, reclaimPolicy: 'Release', publicIpv4Pool: world.ec2.addPool().poolId };
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { allocate } });
+  world.addNode('b', egress);
+  await settle(world);
+
+  Object.assign(world.ec2.faults, { readLagMs: 20_000, allocationLagMs: 1_000 });
+  world.deleteNode('a');
+  await world.run();
+  expect(world.ec2Writes().filter((write) => write === 'AllocateAddress')).toHaveLength(1);
+  expect(world.holders()).toEqual(['b']);
+});

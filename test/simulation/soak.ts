@@ -25,9 +25,14 @@ const options = new Command('npm run soak --')
 
 const seed = options.seed ?? randomInt(900_000_000);
 const startedAt = Date.now();
+const told = new Set<object>();
 let reportedAt = startedAt;
 
 function report({ played, failures }: Progress): void {
+  for (const failure of failures.filter((each) => !told.has(each))) {
+    told.add(failure);
+    console.log(`Seed ${failure.seed} breaks "${failure.invariant}": ${failure.message}`);
+  }
   reportedAt = Date.now();
   const seconds = Math.round((reportedAt - startedAt) / 1000);
   console.log(`${played} of ${options.histories} histories in ${seconds} s, ${failures.length} failed`);
@@ -41,7 +46,5 @@ const result = await playMany(
 console.log(`${result.tally}`);
 report(result);
 
-for (const failure of result.failures)
-  console.log(`Seed ${failure.seed} breaks "${failure.invariant}": ${failure.message}`);
 if (result.failures[0] && !options.keepGoing) console.log(`\n${await explain(result.failures[0])}`);
 process.exitCode = result.failures.length > 0 ? 1 : 0;

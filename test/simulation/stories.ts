@@ -2,7 +2,7 @@ import type { V1Node, V1Pod, V1Taint } from '@kubernetes/client-node';
 import { type KubeObject, type ObjectRef, resources } from '../../lib/model/kube.js';
 import type { Notice } from '../../lib/model/notice.js';
 import type { Settings } from '../../lib/model/settings.js';
-import type { AddressRecord, Condition } from '../../lib/model/state.js';
+import type { AddressRecord, Condition, Memory } from '../../lib/model/state.js';
 import type { Trigger } from '../../lib/model/trigger.js';
 import { Ec2Core } from '../emulator/ec2/core.js';
 import type { Tags } from '../emulator/ec2/model.js';
@@ -25,7 +25,7 @@ import { KubeStore } from './kube-store.js';
 export type NodeObject = KubeObject & Pick<V1Node, 'spec' | 'status'>;
 export type PodObject = KubeObject & Pick<V1Pod, 'spec' | 'status'>;
 export type ClaimObject = KubeObject & {
-  status?: { publicIp?: string; addresses?: AddressRecord[]; conditions?: Condition[] };
+  status?: { publicIp?: string; addresses?: AddressRecord[]; conditions?: Condition[]; memory?: Partial<Memory> };
 };
 type Changes = Record<string, string | null>;
 

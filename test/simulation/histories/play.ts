@@ -1,5 +1,6 @@
 import type { KubeObject } from '../../../lib/model/kube.js';
 import type { Report } from '../../../lib/model/report.js';
+import { lagMs } from '../../../lib/model/time.js';
 import type { Trigger } from '../../../lib/model/trigger.js';
 import { native } from '../../../lib/sources/native/index.js';
 import { clusterVpcId } from '../../emulator/ec2/model.js';
@@ -164,11 +165,13 @@ class Play {
     const { oracle } = this;
     const frame = oracle.look();
     if (report.outcome !== 'completed') oracle.check('comes to rest', `it ends as ${report.outcome}`);
+    const { foreignInterfaces, vanishedAt } = this.cast;
+    const mayHaveForgotten = vanishedAt !== undefined || this.history.timing.stallMs >= lagMs;
     const checks = {
       'claims are settled': claimsAreSettled(frame, this.cast),
       'statuses show what exists': recordsAreTrue(frame),
       'statuses name the holders': statusesNameHolders(frame),
-      'targets are served': targetsAreServed(frame, this.cast),
+      'targets are served': targetsAreServed(frame, foreignInterfaces, mayHaveForgotten),
       'claims have their addresses': claimsHaveTheirAddresses(frame, this.world.settings.maxAddressesPerNamespace),
       'addresses have their claims': addressesAreClaimed(frame),
       'nothing leaks': nothingLeaked(frame, report, oracle.published),
@@ -187,7 +190,6 @@ export async function play(history: History, tally: Tally): Promise<Failure | un
   const { oracle, world } = performance;
   await performance.perform().catch((error) => oracle.check('no crash', error.stack));
   tally.add('calls', world.requests.length);
-  tally.add('passes', world.requests.filter(({ operation }) => operation === 'list EipClaim').length);
   tally.add(`histories ${isWithinBounds(history) ? 'within' : 'beyond'} the bounds`);
   return oracle.violation && { ...oracle.violation, trace: world.trace() };
 }

@@ -28,3 +28,12 @@ export function since(frames: Frame[], time: number): Frame[] {
   const first = frames.findLastIndex(({ at }) => at < time);
   return frames.slice(Math.max(0, first));
 }
+
+/** A recorded move is finished even if its old holder has recovered, so a repeat is judged from its first attempt on. */
+export function asFirstDecided({ allocationId }: Address, evidence: Evidence): Evidence {
+  const { now, lagged, all } = evidence;
+  const moves = now.claims.flatMap(({ status }) => status?.memory?.moves ?? []);
+  const repeats = moves.map((move) => (move.allocationId === allocationId && !move.done ? move.attempts - 1 : 0));
+  const earlierMs = Math.max(0, ...repeats) * 30_000;
+  return earlierMs > 0 ? { ...evidence, lagged: since(all, (lagged[1] ?? now).at - earlierMs) } : evidence;
+}

@@ -123,10 +123,11 @@ export function marksOn(object: Markable): string[] {
 export function markedEarly(before: Markable, after: Markable, { remembered }: Evidence): string | undefined {
   const added = marksOn(after).filter((mark) => !marksOn(before).includes(mark));
   if (added.length === 0) return undefined;
-  const held = remembered.flatMap((frame) => {
+  const places = remembered.flatMap((frame) => {
     const then = [...frame.nodes, ...frame.pods].find(({ metadata }) => metadata.uid === after.metadata.uid);
-    return [after, then ?? after].flatMap((object) => addressAt(frame, placeOf(frame, object))?.allocationId ?? []);
+    return placeOf(frame, then ?? after) ?? [];
   });
+  const held = remembered.flatMap((frame) => places.flatMap((place) => addressAt(frame, place)?.allocationId ?? []));
   const untrue = added.find((mark) => (mark.startsWith('eipalloc-') ? !held.includes(mark) : held.length === 0));
   return untrue && `${keyOf(after)} is marked "${untrue}" without holding the address`;
 }

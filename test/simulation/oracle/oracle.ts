@@ -6,7 +6,7 @@ import type { Invocation, Request } from '../invocation.js';
 import type { NodeObject } from '../stories.js';
 import { isLease } from '../trace.js';
 import type { World } from '../world.js';
-import { type Evidence, since } from './evidence.js';
+import { asFirstDecided, type Evidence, since } from './evidence.js';
 import {
   displaced,
   markedEarly,
@@ -165,7 +165,7 @@ export class Oracle {
     if (!this.circumstances.isWithinBounds()) return;
     if (to) this.check('no displacement', displaced(address, to, evidence));
     this.check('nothing taken from a stranger', takenFromStranger(address, evidence));
-    this.check('a healthy holder keeps its address', takenFromHealthy(address, evidence));
+    this.check('a healthy holder keeps its address', takenFromHealthy(address, asFirstDecided(address, evidence)));
   }
 
   private judgeAllocation(address: Address, evidence: Evidence): void {

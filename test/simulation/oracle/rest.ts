@@ -85,19 +85,24 @@ export function* statusesNameHolders(frame: Frame): Wrongs {
   }
 }
 
-export function* targetsAreServed(frame: Frame, { foreignInterfaces, vanishedAt }: Cast): Wrongs {
-  for (const { claim, address, holder } of holdings(frame)) {
-    const { allocationId, association, tags } = address;
-    const isLeftAlone =
-      foreignInterfaces.includes(association?.interfaceId ?? '') && tags[tag('takeover')] !== association?.interfaceId;
-    if (holder?.healthy || isLeftAlone || (holder && claim.spec.failover.onLeaving === 'Keep')) continue;
+/**
+ * A claim has no record of a write that its vanished namesake made, or that landed over 30 s late. Such an address
+ * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone.
+ */
+export function* targetsAreServed(frame: Frame, foreignInterfaces: string[], mayHaveForgotten: boolean): Wrongs {
+  const nodeInterfaces = frame.nodes.flatMap((node) => instanceOf(frame, node)?.interfaceIds ?? []);
+  const isLeftAlone = ({ claim, address: { association, tags }, holder }: Holding) => {
+    if (holder || !association) return holder && (holder.healthy || claim.spec.failover.onLeaving === 'Keep');
+    if (foreignInterfaces.includes(association.interfaceId)) return tags[tag('takeover')] !== association.interfaceId;
+    return mayHaveForgotten && !nodeInterfaces.includes(association.interfaceId);
+  };
+  for (const { claim, address, holder } of holdings(frame).filter((holding) => !isLeftAlone(holding))) {
+    const { allocationId, association } = address;
     const waiting = targetsOf(frame, claim).find(
       (each) => each.healthy && mayHold(each, address) && !addressAt(frame, each.place),
     );
     if (waiting) yield `${waiting.name} waits, although ${allocationId} has no healthy holder`;
-    // Without the record of the claim that put it there, an address on a live target waits for a taker.
-    const isOurs = vanishedAt === undefined && !foreignInterfaces.includes(association?.interfaceId ?? '');
-    if (association && !holder && isOurs) {
+    if (association && !holder && !mayHaveForgotten && !foreignInterfaces.includes(association.interfaceId)) {
       yield `${allocationId} is still on ${association.privateIp}, which ${keyOf(claim)} does not select`;
     }
   }
