@@ -1,4 +1,5 @@
 import type { KubeObject, Resource } from '../../model/kube.js';
+import { crdOf } from '../crd.js';
 
 type Schema = Record<string, unknown>;
 
@@ -18,31 +19,15 @@ export interface Version {
   deprecationWarning?: string;
 }
 
-export function groupOf({ apiVersion }: Resource): string {
-  return apiVersion.slice(0, apiVersion.indexOf('/'));
-}
-
-/** The resource's own version is the stored one. */
 export function foreignCrd(resource: Resource, versions: Version[]): KubeObject {
-  const { apiVersion, kind, plural } = resource;
-  const group = groupOf(resource);
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural, singular: kind.toLowerCase() },
-      versions: versions.map(({ name, schema, columns, statusSubresource, deprecationWarning }) => ({
-        name,
-        served: true,
-        storage: apiVersion === `${group}/${name}`,
-        ...(deprecationWarning && { deprecated: true, deprecationWarning }),
-        ...(statusSubresource && { subresources: { status: {} } }),
-        additionalPrinterColumns: Object.entries(columns).map(([name, jsonPath]) => ({ name, jsonPath, ...text })),
-        schema: { openAPIV3Schema: schema },
-      })),
-    },
-  };
+  return crdOf(
+    resource,
+    versions.map(({ name, schema, columns, statusSubresource, deprecationWarning }) => ({
+      name,
+      ...(deprecationWarning && { deprecated: true, deprecationWarning }),
+      ...(statusSubresource && { subresources: { status: {} } }),
+      additionalPrinterColumns: Object.entries(columns).map(([name, jsonPath]) => ({ name, jsonPath, ...text })),
+      schema: { openAPIV3Schema: schema },
+    })),
+  );
 }

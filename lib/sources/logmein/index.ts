@@ -1,4 +1,4 @@
-import { groupOf } from '../foreign/crd.js';
+import { groupOf } from '../crd.js';
 import { warningRule } from '../foreign/rules.js';
 import type { Source } from '../source.js';
 import { chores } from './associations.js';

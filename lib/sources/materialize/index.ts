@@ -1,5 +1,5 @@
 import { hasLabel } from '../../model/selector.js';
-import { groupOf } from '../foreign/crd.js';
+import { groupOf } from '../crd.js';
 import { marksWrittenBy } from '../foreign/managers.js';
 import { warningRule } from '../foreign/rules.js';
 import type { Source } from '../source.js';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type KubeObject, resources } from '../../model/kube.js';
 import { addressRecordSchema, conditionSchema } from '../../model/state.js';
+import { crdOf, versionOf } from '../crd.js';
 import { toOpenApi } from './schema-kit.js';
 import { specSchema } from './spec-schema.js';
 
@@ -62,32 +63,17 @@ const printerColumns = [
 ];
 
 export function eipClaimCrd(): KubeObject {
-  const { apiVersion, kind, plural } = resources.claim;
-  const [group, version] = apiVersion.split('/');
   const schema = z
     .object({
       spec: specSchema.optional().describe('Which addresses, and what holds them.'),
       status: statusSchema().optional().describe('What the last pass found.'),
     })
     .describe('An EipClaim keeps Elastic IPs on the pods, nodes or network interface that it selects.');
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames: ['eipc'] },
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          subresources: { status: {} },
-          additionalPrinterColumns: printerColumns,
-          schema: { openAPIV3Schema: toOpenApi(schema) },
-        },
-      ],
-    },
+  const version = {
+    name: versionOf(resources.claim),
+    subresources: { status: {} },
+    additionalPrinterColumns: printerColumns,
+    schema: { openAPIV3Schema: toOpenApi(schema) },
   };
+  return crdOf(resources.claim, [version], ['eipc']);
 }
