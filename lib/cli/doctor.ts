@@ -12,8 +12,8 @@ import { type Terminal, withProgress } from './terminal.js';
 async function patientFor(options: GlobalOptions, terminal: Terminal): Promise<Patient> {
   try {
     const session = await openSession(options, terminal);
-    const { settings, aws, cluster, deployment } = session;
-    return { settings, aws, connection: { cluster, deployment, ports: () => portsOf(session) } };
+    const { settings, aws, cluster, isInstalled, deployment } = session;
+    return { settings, aws, connection: { cluster, isInstalled, deployment, ports: () => portsOf(session) } };
   } catch (error) {
     // AWS may know why the cluster cannot be reached, if we know which cluster to ask about.
     if (options.clusterName === undefined || !(isFault(error) || error instanceof NoKubeconfig)) throw error;

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { stringify } from 'yaml';
 import { embeddedForwarder } from '../manifests/forwarder-bundle.js';
-import { baseManifests, deploymentManifests } from '../manifests/index.js';
+import { deploymentManifests, settingsManifests } from '../manifests/index.js';
 import { InputError } from '../model/input.js';
 import type { KubeObject } from '../model/kube.js';
 import { readDeploymentFile } from './deployment-file.js';
@@ -18,7 +18,7 @@ async function objectsFor({ deployment: file, namespace, ...rest }: Options): Pr
   const options = { ...(namespace !== undefined && { systemNamespace: namespace }), ...rest };
   if (file === undefined) {
     if (options.clusterName === undefined) throw new InputError('Give --cluster-name NAME or --deployment FILE.');
-    return baseManifests(settingsFrom(options));
+    return settingsManifests(settingsFrom(options));
   }
   const deployment = await readDeploymentFile(file, options.clusterName);
   checkAgainstDeployed(options, deployment.settings);
@@ -34,7 +34,7 @@ export function manifestsCommand(terminal: Terminal): Command {
   return new Command('manifests')
     .summary('print the Kubernetes objects to install')
     .description(
-      'Print the Kubernetes objects to install. With --cluster-name: the CRDs, the namespace and RBAC. ' +
+      'Print the Kubernetes objects to install. With --cluster-name: the CRDs, the namespace, RBAC and settings. ' +
         'With --deployment: those and the forwarder. Needs no cluster and no AWS account.',
     )
     .option('--deployment <file>', "the stack's output Deployment, or a file of cdk deploy --outputs-file; - is stdin")

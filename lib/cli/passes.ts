@@ -23,7 +23,12 @@ function resync(local: boolean | undefined, session: Session): Promise<Report> {
   const { terminal, deployment, settings, aws } = session;
   if (settings.dryRun) terminal.tell('The deployment has dryRun set, so nothing will be written.');
   if (local) return withProgress(terminal, `Running a pass on ${settings.clusterName}`, runHere('resync', session));
-  if (!deployment) throw new InputError('No function is deployed for this cluster. Add --local to run the pass here.');
+  if (!deployment) {
+    throw new InputError(
+      'The cluster has no record of a deployed function. Add --local to run the pass here, or, if there is a stack, ' +
+        'apply what eipctl manifests --deployment prints.',
+    );
+  }
   const { functionName } = deployment;
   return withProgress(terminal, `Invoking ${functionName}`, invoke(functionName, 'resync', aws));
 }

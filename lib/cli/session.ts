@@ -15,8 +15,8 @@ import { resources, type StringMap } from '../model/kube.js';
 import type { Settings } from '../model/settings.js';
 import { systemClock } from '../pass/clock.js';
 import type { Ports } from '../pass/ports.js';
-import { findDeployment, usualNamespace } from './deployed.js';
 import { printable } from './format.js';
+import { findInstalled, type Installed, usualNamespace } from './installed.js';
 import { loadKubeconfig } from './kubeconfig.js';
 import { checkAgainstDeployed, type GlobalOptions, settingsFrom } from './options.js';
 import type { Terminal } from './terminal.js';
@@ -27,6 +27,8 @@ export interface Session {
   kubeConfig: KubeConfig;
   cluster: KubeClient;
   settings: Settings;
+  /** Whether the cluster has the ConfigMap, and so should have all that comes with it. */
+  isInstalled: boolean;
   /** Absent before the first deploy. */
   deployment?: Deployment;
   aws: AwsOptions;
@@ -43,10 +45,10 @@ export async function awsOptions({ profile, region }: GlobalOptions, deployment?
   }
 }
 
-function settingsOf(options: GlobalOptions, deployment: Deployment | undefined): Settings {
-  if (deployment) {
-    checkAgainstDeployed(options, deployment.settings);
-    return deployment.settings;
+function settingsOf(options: GlobalOptions, installed: Installed | undefined): Settings {
+  if (installed) {
+    checkAgainstDeployed(options, installed.settings);
+    return installed.settings;
   }
   if (options.clusterName !== undefined) return settingsFrom(options);
   throw new InputError(
@@ -58,16 +60,18 @@ function settingsOf(options: GlobalOptions, deployment: Deployment | undefined):
 export async function openSession(options: GlobalOptions, terminal: Terminal): Promise<Session> {
   const kubeConfig = loadKubeconfig(options);
   const cluster = createKubeClient(kubeConfig);
-  const deployment = await findDeployment(cluster, options.systemNamespace).catch((error) => {
+  const installed = await findInstalled(cluster, options.systemNamespace).catch((error) => {
     if (!hasStatus(error, 403) || options.clusterName === undefined) throw error;
     terminal.tell(`warning: You may not read the ConfigMap ${productName}, so the settings come from the options.`);
     return undefined;
   });
-  const settings = settingsOf(options, deployment);
+  const settings = settingsOf(options, installed);
   if (settings.namespace !== (options.systemNamespace ?? usualNamespace)) {
     terminal.tell(`Using the settings in the ConfigMap ${settings.namespace}/${productName}.`);
   }
-  return { terminal, kubeConfig, cluster, settings, deployment, aws: await awsOptions(options, deployment) };
+  const deployment = installed?.deployment;
+  const aws = await awsOptions(options, deployment);
+  return { terminal, kubeConfig, cluster, settings, isInstalled: installed !== undefined, deployment, aws };
 }
 
 async function isSameCluster(

@@ -39,7 +39,8 @@ export const authenticationMode: Check = {
   name: 'authentication-mode',
   expects: 'The cluster accepts access entries',
   async run({ eks, settings }) {
-    const mode = (await eks()).accessConfig?.authenticationMode ?? 'CONFIG_MAP';
+    const mode = (await eks()).accessConfig?.authenticationMode;
+    if (!mode) throw new Skip('EKS does not say which authentication mode the cluster has.');
     if (mode !== 'CONFIG_MAP') return [];
     return failed(
       'The authentication mode is CONFIG_MAP, so the functions cannot be given an access entry.',

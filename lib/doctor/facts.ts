@@ -16,7 +16,7 @@ import { readRouteTables } from './routes.js';
 export interface Patient {
   settings: Settings;
   aws: AwsOptions;
-  connection: { cluster: KubeClient; deployment?: Deployment; ports(): Promise<Ports> } | Error;
+  connection: { cluster: KubeClient; isInstalled: boolean; deployment?: Deployment; ports(): Promise<Ports> } | Error;
 }
 
 export interface World extends Reading {
@@ -27,6 +27,7 @@ export interface World extends Reading {
 /** Each is read once, when a check first asks for it, and skips that check if it cannot be had. */
 export interface Facts extends Patient {
   cluster(): KubeClient;
+  isInstalled(): boolean;
   /** Absent before the first deploy. */
   deployment(): Deployment | undefined;
   deployed(): Deployment;
@@ -75,6 +76,7 @@ export function factsAbout(patient: Patient): Facts {
   return {
     ...patient,
     cluster: () => connected().cluster,
+    isInstalled: () => connected().isInstalled,
     deployment: () => connected().deployment,
     deployed,
     eks: once(() => describeCluster(patient)),

@@ -5,11 +5,26 @@ import { baseManifests } from '../manifests/index.js';
 import { kinds } from '../manifests/objects.js';
 import { productName } from '../model/keys.js';
 import { type KubeObject, type PolicyRule, refOf } from '../model/kube.js';
+import { parseSettings, type Settings } from '../model/settings.js';
 import { type Check, failed, Skip, some } from './check.js';
 import type { Facts } from './facts.js';
 
+/** Manifests that were printed with fewer settings would grant other rights, and record other settings. */
+function optionsFor({ clusterName, namespace, watchNamespaces, privilegedNamespaces, compat }: Settings): string {
+  const usual = parseSettings({ clusterName });
+  return [
+    `--cluster-name ${clusterName}`,
+    namespace !== usual.namespace && `--namespace ${namespace}`,
+    watchNamespaces && `--watch-namespaces ${watchNamespaces}`,
+    `${privilegedNamespaces}` !== namespace && `--privileged-namespaces '${privilegedNamespaces}'`,
+    compat.length > 0 && `--compat ${compat}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
 function howToInstall({ deployment, settings }: Facts): string {
-  const from = deployment() ? '--deployment FILE' : `--cluster-name ${settings.clusterName}`;
+  const from = deployment() ? '--deployment FILE' : optionsFor(settings);
   return `Run: eipctl manifests ${from} | kubectl apply --server-side -f -`;
 }
 
@@ -22,7 +37,9 @@ async function readCrds(facts: Facts): Promise<{ name: string; found?: V1CustomR
       return { name: crd.metadata.name, found: found as V1CustomResourceDefinition | undefined };
     }),
   );
-  if (!facts.deployment() && !crds[0]?.found) throw new Skip('Nothing is installed yet.');
+  if (!facts.isInstalled() && !crds[0]?.found) {
+    throw new Skip(`Nothing is installed yet. The first deploy adds the CRD ${crds[0]?.name} and the RBAC.`);
+  }
   return crds;
 }
 
@@ -66,7 +83,7 @@ export const rbac: Check = {
   name: 'rbac',
   expects: `The group ${productName} has the rights that a pass needs`,
   async run(facts) {
-    if (!facts.deployment()) await readCrds(facts);
+    if (!facts.isInstalled()) await readCrds(facts);
     const needed = baseManifests(facts.settings).flatMap(rightsIn);
     const allowed = await pLimit(16).map(needed, (right) => isAllowed(facts.cluster(), right));
     const missing = needed.filter((_, index) => !allowed[index]).map(describeRight);

@@ -3,7 +3,7 @@ import { isFault } from '../model/faults.js';
 import { keys, productName } from '../model/keys.js';
 import { resources } from '../model/kube.js';
 import { isReady } from '../model/reasons.js';
-import { type Check, failed, Skip, warning } from './check.js';
+import { type Check, type Finding, failed, Skip, warning } from './check.js';
 
 /** Three sweeps, as for the alarm. */
 const staleAfterMinutes = 15;
@@ -35,16 +35,22 @@ export const deployedFunction: Check = {
 export const lastPass: Check = {
   name: 'last-pass',
   expects: `A pass has succeeded in the last ${staleAfterMinutes} minutes`,
-  async run({ deployed, cluster, settings }) {
-    deployed();
+  async run({ isInstalled, deployment, cluster, settings }) {
+    if (!isInstalled()) throw new Skip('Nothing is installed yet.');
     if (settings.dryRun) throw new Skip('With dryRun, a pass leaves no trace in the cluster.');
     const lease = await cluster().get({ resource: resources.lease, namespace: settings.namespace, name: productName });
     const at = lease?.metadata.annotations?.[keys.lastSuccess];
-    const fix = 'Run eipctl resync to see why a pass fails. If it succeeds, check that the schedule rule is enabled.';
-    if (!at) return failed('No pass has succeeded yet.', fix);
+    const stale = (cause: string): Finding[] =>
+      deployment()
+        ? failed(
+            cause,
+            'Run eipctl resync to see why a pass fails. If it succeeds, check that the schedule rule is enabled.',
+          )
+        : warning(cause, 'Deploy the stack. Until then, only eipctl resync --local runs a pass.');
+    if (!at) return stale('No pass has succeeded yet.');
     const minutes = (Date.now() - Date.parse(at)) / 60_000;
     if (minutes <= staleAfterMinutes) return [];
-    return failed(`The last pass that succeeded was at ${at}, ${Math.floor(minutes)} minutes ago.`, fix);
+    return stale(`The last pass that succeeded was at ${at}, ${Math.floor(minutes)} minutes ago.`);
   },
 };
 

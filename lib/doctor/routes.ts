@@ -1,5 +1,6 @@
 import { DescribeRouteTablesCommand, EC2Client, type Route, type RouteTable } from '@aws-sdk/client-ec2';
 import { type AwsOptions, callAws, readerConfig } from '../aws/sdk.js';
+import { Skip } from './check.js';
 
 /** Where a subnet sends traffic for the internet. */
 export type WayOut = { kind: 'gateway' | 'nat' | 'other'; via: string } | { kind: 'none' };
@@ -29,7 +30,8 @@ export function wayOutOf(subnetId: string, tables: RouteTable[]): WayOut {
   const table =
     tables.find(({ Associations = [] }) => Associations.some(({ SubnetId }) => SubnetId === subnetId)) ??
     tables.find(({ Associations = [] }) => Associations.some(({ Main }) => Main));
-  const route = table?.Routes?.find(
+  if (!table) throw new Skip(`EC2 lists no route table for ${subnetId}.`);
+  const route = table.Routes?.find(
     ({ DestinationCidrBlock, State }) => DestinationCidrBlock === '0.0.0.0/0' && State !== 'blackhole',
   );
   return route ? wayBy(route) : { kind: 'none' };

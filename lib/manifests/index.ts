@@ -15,6 +15,14 @@ export { forwarderName } from './objects.js';
 /** Where the ConfigMap `eip-reconciler` repeats the stack's `Deployment` output. */
 export const deploymentKey = 'deployment.json';
 
+/** Where it has the settings alone. A key of its own, so that applying these never overwrites a deploy's record. */
+export const settingsKey = 'settings.json';
+
+function record({ namespace }: Settings, key: string, value: Settings | Deployment): KubeObject {
+  const data = { [key]: JSON.stringify(value, null, 2) };
+  return manifest(kinds.configMap, { name: productName, namespace }, { data });
+}
+
 function crdsOf({ name, crds }: Source): KubeObject[] {
   const annotations = name === nativeSource ? neverPrune : { ...neverPrune, [onlyIfMissing.key]: onlyIfMissing.value };
   return (crds?.() ?? []).map((crd) => annotated(crd, annotations));
@@ -30,13 +38,17 @@ export function baseManifests(settings: Settings): KubeObject[] {
   ];
 }
 
+/** All but the forwarder, which takes a deployment. */
+export function settingsManifests(settings: Settings): KubeObject[] {
+  return [...baseManifests(settings), record(settings, settingsKey, settings)];
+}
+
 /** All that the installer applies, in its order. */
 export function deploymentManifests(deployment: Deployment, forwarderBundle: Buffer): KubeObject[] {
   const { settings } = deployment;
-  const data = { [deploymentKey]: JSON.stringify(deployment, null, 2) };
   return [
     ...baseManifests(settings),
-    manifest(kinds.configMap, { name: productName, namespace: settings.namespace }, { data }),
+    record(settings, deploymentKey, deployment),
     ...forwarderRbac(settings, sourcesFor(settings)),
     ...forwarderManifests(deployment, forwarderBundle),
   ];

@@ -39,6 +39,15 @@ describe('before anything is installed', () => {
     expect(named(results, 'ok')).toEqual(expect.arrayContaining(['endpoint', 'subnet-route', 'auto-mode']));
   });
 
+  test('what AWS does not say is unknown, and no failure', async () => {
+    sandbox.aws.eks.cluster.accessConfig = undefined;
+    await sandbox.addNode('public');
+    Object.assign(sandbox.aws.eks.cluster.resourcesVpcConfig ?? {}, { vpcId: 'vpc-0000000000000beef' });
+    const results = await doctor();
+    expect(results['authentication-mode']?.status).toBe('skipped');
+    expect(results['subnet-route']?.skipped).toMatch(/no route table/);
+  });
+
   test('without a kubeconfig it still checks what AWS knows', async () => {
     const args = ['doctor', '--cluster-name', 'sandbox', '-o', 'json'];
     const { code, stdout } = await eipctl(sandbox, args, { KUBECONFIG: '/dev/null' });

@@ -1,9 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import type { CheckResult } from '../../lib/doctor/doctor.js';
 import { bundlePath } from '../sandbox/index.js';
 import { useSandbox } from '../sandbox/vitest.js';
-import { deploymentOf, eipctl } from './run.js';
+import { eventually } from '../support/eventually.js';
+import { deploymentOf, egress, egressNode, eipctl, eipctlHere } from './run.js';
 
 const sandbox = await useSandbox({ manifests: false, reset: false });
 
@@ -45,6 +47,29 @@ test('kubectl applies the base manifests, also for namespaces that look like boo
   expect(await sandbox.kube.list('EIP')).toEqual([]);
   expect(await sandbox.kube.list('Deployment')).toEqual([]);
   expect(stdout).not.toMatch(/ [&*]a\d+$/m);
+});
+
+test('the settings that the manifests were printed with are not typed twice', async () => {
+  const options = ['--cluster-name', 'sandbox', '--namespace', 'edge', '--watch-namespaces', 'default'];
+  await sandbox.kube.delete('ConfigMap', 'eip-reconciler', 'off');
+  await kubectlApply((await manifests(...options)).stdout);
+  const address = sandbox.addAddress();
+  await sandbox.addNode('a', egressNode);
+  await sandbox.applyClaim('egress', { ...egress, addresses: { existing: [address.publicIp] } }, 'edge');
+  async function doctorSays(check: string) {
+    const { checks } = JSON.parse((await eipctlHere(sandbox, ['doctor', '-o', 'json'])).stdout);
+    return checks.find((result: CheckResult) => result.check === check);
+  }
+  expect(await doctorSays('last-pass')).toMatchObject({ status: 'warning' });
+
+  expect(await eipctlHere(sandbox, ['resync', '--local'])).toMatchObject({ code: 0 });
+
+  expect(sandbox.holderOf(address)).toBe('a');
+  expect(await doctorSays('last-pass')).toMatchObject({ status: 'ok' });
+
+  await sandbox.kube.delete('RoleBinding', 'eip-reconciler', 'edge');
+  const fix = 'eipctl manifests --cluster-name sandbox --namespace edge --watch-namespaces edge,default |';
+  await eventually(async () => expect((await doctorSays('rbac')).findings[0].fix).toContain(fix));
 });
 
 describe('with a deployment', () => {

@@ -161,6 +161,16 @@ describe('finding the cluster and the account', () => {
     expect((await run('status', '--system-namespace', 'edge')).code).toBe(0);
   });
 
+  test("a deploy's record counts for more than settings that were applied before it", async () => {
+    await kube.patch('ConfigMap', 'eip-reconciler', { data: { 'settings.json': '{"clusterName":"earlier"}' } });
+    expect(await status()).toMatchObject({ cluster: 'sandbox' });
+  });
+
+  test('a ConfigMap with no record is an error that names the key', async () => {
+    await kube.patch('ConfigMap', 'eip-reconciler', { data: null });
+    expect(await run('status')).toMatchObject({ code: 2, stderr: expect.stringContaining('no key deployment.json') });
+  });
+
   test('a cluster name that is not the deployed one is an error', async () => {
     expect(await run('status', '--cluster-name', 'prod')).toMatchObject({
       code: 2,
