@@ -1,4 +1,4 @@
-import { isFault } from '../model/faults.js';
+import { attempt, isFault } from '../model/faults.js';
 import { InputError } from '../model/input.js';
 import { type Check, type Finding, Skip } from './check.js';
 import { authenticationMode, awsAccess, clusterAccess, endpoint, podIdentityAgent } from './cluster.js';
@@ -10,6 +10,17 @@ import { oldController } from './old-controllers.js';
 import { claims, deployedFunction, lastPass } from './passes.js';
 import { quota } from './quota.js';
 import { snat, subnetRoute } from './traffic.js';
+
+/** A claim that could not be read may be the one at fault, so finding nothing in the others proves nothing. */
+function overEveryClaim(check: Check): Check {
+  async function run(facts: Facts): Promise<Finding[]> {
+    const findings = await check.run(facts);
+    const world = await attempt(facts.world());
+    if (findings.length > 0 || !world.known || world.value.snapshot.claimsComplete) return findings;
+    throw new Skip('Some claims could not be read. eipctl status says why.');
+  }
+  return { ...check, run };
+}
 
 /** In the order in which to mend them: a failure often explains those after it. */
 export const checks: Check[] = [
@@ -26,12 +37,7 @@ export const checks: Check[] = [
   forwarderInternet,
   oldController,
   quota,
-  claims,
-  subnetRoute,
-  snat,
-  onlyPublicIp,
-  standby,
-  autoMode,
+  ...[claims, subnetRoute, snat, onlyPublicIp, standby, autoMode].map(overEveryClaim),
 ];
 
 export interface CheckResult {

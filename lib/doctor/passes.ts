@@ -58,15 +58,13 @@ export const claims: Check = {
   name: 'claims',
   expects: 'Every claim is ready',
   async run({ world }) {
-    const { plan, snapshot } = await world();
-    const findings = plan.claims.flatMap(({ claim, state: { condition } }) => {
+    const { plan } = await world();
+    return plan.claims.flatMap(({ claim, state: { condition } }) => {
       if (!condition || isReady(condition.reason)) return [];
       const { reason, message } = condition;
       const cause = `${claim.resource.kind} ${claim.namespace}/${claim.object.metadata.name} is ${reason}: ${message}`;
       if (reason === 'Pending') return warning(cause, 'If this lasts, run: eipctl resync');
       return failed(cause, `Do as the message says. docs/troubleshooting.md has more on ${reason}.`);
     });
-    if (findings.length === 0 && !snapshot.claimsComplete) throw new Skip('Some claims could not be read.');
-    return findings;
   },
 };

@@ -102,6 +102,16 @@ describe('once it is deployed', () => {
     );
   });
 
+  test('no check of the claims is ok while some cannot be read', async () => {
+    await installSoundly(sandbox);
+    const kubeconfig = await sandbox.kubeconfigFor('eip-reconciler-forwarder');
+    const options = ['--kubeconfig', kubeconfig, '--cluster-name', 'sandbox', '--compat', 'logmein', '-o', 'json'];
+    const results = byName((await eipctlHere(sandbox, ['doctor', ...options])).stdout);
+    for (const check of ['claims', 'subnet-route', 'only-public-ip', 'standby', 'auto-mode']) {
+      expect(results[check]?.skipped, check).toMatch(/Some claims could not be read/);
+    }
+  });
+
   test.each(ailments)('%s: when %s, it is %s', async (check, _, status, says, cause) => {
     await installSoundly(sandbox);
     // Spares the other cases a cold start.

@@ -1,4 +1,5 @@
 /** A deployed cluster in which doctor finds nothing, and the parts that tests break it with. */
+import { expect } from 'vitest';
 import { deploymentManifests } from '../../lib/manifests/index.js';
 import type { Sandbox } from '../sandbox/index.js';
 import { deploymentOf, egress, egressNode, eipctlHere } from './run.js';
@@ -42,5 +43,6 @@ export async function installSoundly(sandbox: Sandbox) {
   await sandbox.addPod('sip', { node: 'gateway-a' });
   await sandbox.applyClaim('egress', egress);
   await sandbox.applyClaim('sip', { target: { pod: 'sip' } });
-  await eipctlHere(sandbox, ['resync', '--local']);
+  expect(await eipctlHere(sandbox, ['resync', '--local'])).toMatchObject({ code: 0 });
+  expect((await sandbox.readClaim('egress')).status.addresses[0].holder.name).toBe('gateway-a');
 }
