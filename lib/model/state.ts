@@ -88,7 +88,7 @@ const memorySchema = z.object({
   refusals: listOf(refusalSchema),
   /** The allocation ids of the latest allocations that left the record unreleased. Having been published, they are no duplicates. */
   formerly: listOf(z.string()),
-  /** Where addresses were put that reads show to be free. If those reads were late, they are still ours to move. */
+  /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
   vacated: listOf(z.object({ allocationId: z.string(), networkInterfaceId: z.string() })),
   /** The user's tags that we wrote, so that one dropped from the spec can be removed. */
   tagKeys: listOf(z.string()),

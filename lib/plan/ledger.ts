@@ -115,6 +115,11 @@ function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, 
   }
   entry.association = corrected(read, move, context);
   entry.pending = move.done ? undefined : move;
+  // A read that shows it elsewhere may be older than any place that we knew of, so nothing else goes there yet.
+  if (move.done && move.to && !shows(entry.association, move.to)) {
+    ledger.occupants.set(placeKey(move.to), entry);
+    context.due(nextLookFor(move.at, context));
+  }
   if (entry.pending || entry.unseen || !shows(read, entry.association))
     unsettle(ledger, view, move.at, !move.done, context);
 }

@@ -2,7 +2,7 @@ import { groupBy, sortBy } from '../model/lists.js';
 import type { Problem } from '../model/reasons.js';
 import { mayUse } from '../model/rights.js';
 import { tagKeys } from '../model/tags.js';
-import { type ClaimView, isActive } from './claims.js';
+import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
 import { couldHave } from './forgery.js';
 import type { Entry, Ledger } from './ledger.js';
@@ -97,7 +97,7 @@ function winnerOf(bids: Bid[]): Bid | undefined {
   if (isDisputed(bids)) return undefined;
   const ranked = sortBy(bids, precedence);
   const wanter = ranked.find(({ wanted }) => wanted);
-  const leaver = ranked.find(({ view, entry, wanted }) => !wanted && isActive(view) && isRecordedHere(view, entry));
+  const leaver = ranked.find(({ view, entry, wanted }) => !wanted && view.spec && isRecordedHere(view, entry));
   if (!wanter) return leaver ?? ranked[0];
   const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
   return takesOver ? wanter : (leaver ?? wanter);

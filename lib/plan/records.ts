@@ -105,7 +105,7 @@ export function formerlyOf({ view }: Decision, { lost, left }: Departures): stri
   return [...new Set([...view.memory.formerly, ...ids])].slice(-maxTraces);
 }
 
-/** Kept until a read shows the address somewhere, or a write of ours settles where it is. */
+/** Kept until a read shows the address there, or a write of ours settles where it is. */
 export function vacatedOf({ view }: Decision, ledger: Ledger): Memory['vacated'] {
   const { memory, claim, records } = view;
   const settled = new Set(
@@ -119,9 +119,11 @@ export function vacatedOf({ view }: Decision, ledger: Ledger): Memory['vacated']
     ...expired.map(({ allocationId, to }) => ({ allocationId, ...to })),
   ];
   const open = places.flatMap(({ allocationId, networkInterfaceId }) =>
-    networkInterfaceId && !settled.has(allocationId) && !ledger.entries.get(allocationId)?.association
+    networkInterfaceId &&
+    !settled.has(allocationId) &&
+    ledger.entries.get(allocationId)?.association?.networkInterfaceId !== networkInterfaceId
       ? { allocationId, networkInterfaceId }
       : [],
   );
-  return [...indexBy(open, ({ allocationId }) => allocationId).values()].slice(-maxTraces);
+  return [...indexBy(open, (place) => `${place.allocationId}/${place.networkInterfaceId}`).values()].slice(-maxTraces);
 }

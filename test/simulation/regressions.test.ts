@@ -154,3 +154,61 @@ test('a new address that has the IP of one just released to its pool is allocate
   expect(world.ec2Writes().filter((write) => write === 'AllocateAddress')).toHaveLength(1);
   expect(world.holders()).toEqual(['b']);
 });
+
+test('a claim that cannot be read keeps an address that it must detach before another claim gets it', async () => {
+  const world = givenNodes('a');
+  const [first, second] = [world.addAddress(), world.addAddress()];
+  const target = { networkInterface: { id: world.ec2.addInterface().interfaceId } };
+  world.applyClaim('old', { target, addresses: { existing: [first.allocationId] } });
+  await settle(world);
+
+  world.applyClaim('old', { target, addresses: { existing: [second.allocationId] } });
+  world.applyClaim('new', { target: onEgressNodes, addresses: { existing: [first.allocationId] } });
+  const mend = world.ec2.faults.refuse({ action: 'DescribeNetworkInterfaces', code: 'Unavailable' });
+  await world.run();
+  mend();
+  await world.run();
+  expect(world.holderOf(first)).toBe('a');
+});
+
+test('a read that is older than the one before it does not get an address displaced', async () => {
+  const world = givenNodes('a');
+  const [first, second] = [world.addAddress().allocationId, world.addAddress().allocationId];
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [first] } });
+  world.addNode('b', egress);
+  await settle(world);
+
+  world.ec2.faults.readLagMs = 1;
+  world.terminate('a');
+  await world.advance(1_000);
+  await world.run();
+  world.ec2.faults.readLagMs = 20_000;
+  world.applyClaim('other', { target: onEgressNodes, addresses: { existing: [second] } });
+  world.deleteNode('a');
+  world.applyClaim('egress', {
+    target: { nodes: { matchLabels: { role: 'none' } } },
+    addresses: { existing: [first] },
+  });
+  const occupied = [];
+  world.watch = ({ operation, subject }) => {
+    if (operation === 'AssociateAddress' && subject === second) occupied.push(world.holderOf(first));
+  };
+  await world.run();
+  expect(occupied).not.toContain('b');
+});
+
+test('an address is detached from where we put it, although reads showed it on its former holder for minutes', async () => {
+  const world = givenNodes('a', 'b');
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [world.addAddress().allocationId] } });
+  await settle(world);
+
+  world.ec2.faults.readLagMs = 200_000;
+  world.setReady('a', false);
+  await world.run();
+  world.label('b', { role: null });
+  for (const waitMs of [40_000, 200_000]) {
+    await world.advance(waitMs);
+    await world.run();
+  }
+  expect(world.holders()).toEqual([]);
+});
