@@ -8,10 +8,11 @@ import { hasStatus } from './faults.js';
 import { collectionPath, objectPath, selectorQuery } from './paths.js';
 import { createTransport, type Transport, type TransportOptions } from './transport.js';
 
-const pageSize = 500;
+/** Larger pages raise the peak of memory, and smaller ones cost round trips. */
+const pageSize = 250;
 
-export interface Listing {
-  items: KubeObject[];
+export interface Listing<Item = KubeObject> {
+  items: Item[];
   /** Where a watch goes on from. */
   resourceVersion: string;
 }
@@ -27,18 +28,25 @@ interface Page {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-async function readPages({ request }: Transport, resource: Resource, query: ListQuery): Promise<Listing> {
+type Reducer<Item> = (object: KubeObject) => Item;
+
+async function readPages<Item>(
+  { request }: Transport,
+  resource: Resource,
+  query: ListQuery,
+  reduce: Reducer<Item>,
+): Promise<Listing<Item>> {
   const { apiVersion, kind } = resource;
   const path = collectionPath(resource, query.namespace);
   const filter = { ...selectorQuery(query), limit: String(pageSize) };
-  const items: KubeObject[] = [];
+  const items: Item[] = [];
   let page: Page | undefined;
   do {
     page = await request<Page>({ path, query: { ...filter, continue: page?.metadata.continue } });
     for (const item of page.items ?? []) {
       // The items of a built-in kind come without these.
       Object.assign(item, { apiVersion, kind });
-      if (query.keep?.(item) ?? true) items.push(item);
+      if (query.keep?.(item) ?? true) items.push(reduce(item));
     }
   } while (page.metadata.continue);
   return { items, resourceVersion: page.metadata.resourceVersion };
@@ -57,20 +65,24 @@ export function createKubeClient(kubeConfig: KubeConfig, options?: TransportOpti
     }
   }
 
-  function listWithVersion(resource: Resource, query: ListQuery = {}): Promise<Listing> {
+  function readList<Item>(resource: Resource, query: ListQuery, reduce: Reducer<Item>): Promise<Listing<Item>> {
     // Pages of two snapshots do not make a whole, so a list whose snapshot has expired starts again.
-    return pRetry(() => readPages(transport, resource, query), {
+    return pRetry(() => readPages(transport, resource, query, reduce), {
       retries: 2,
       minTimeout: 0,
       shouldRetry: ({ error }) => hasStatus(error, 410),
     });
   }
 
+  const listWithVersion = (resource: Resource, query: ListQuery = {}): Promise<Listing> =>
+    readList(resource, query, (object) => object);
+
   return {
     ...transport,
     get,
     listWithVersion,
     list: async (resource, query) => (await listWithVersion(resource, query)).items,
+    listAs: async (resource, query, reduce) => (await readList(resource, query, reduce)).items,
     create: async (resource, object, fieldManager = productName) =>
       request({
         method: 'POST',

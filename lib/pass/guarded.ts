@@ -13,6 +13,7 @@ export function guarded(ports: Ports, lease: Lease): Ports {
     cluster: {
       get: (ref) => cluster.get(ref),
       list: (resource, query) => cluster.list(resource, query),
+      listAs: (resource, query, reduce) => cluster.listAs(resource, query, reduce),
       create: (...args) => write(() => cluster.create(...args)),
       patch: (...args) => write(() => cluster.patch(...args)),
       delete: (...args) => write(() => cluster.delete(...args)),

@@ -40,7 +40,7 @@ export async function beginObserving(ports: Ports, settings: Settings, sources: 
   const readAt = ports.clock.now();
   const readingAddresses = ports.ec2.addresses();
   const listing = Promise.all([
-    ports.cluster.list(resources.node).then((objects) => objects.map((object) => viewOfNode(object, sources))),
+    ports.cluster.listAs(resources.node, {}, (object) => viewOfNode(object, sources)),
     readPrivilegedSources(sources, ports.cluster, settings),
   ]).then(([nodes, reads]) => ({ nodes, reads, described: selectedOrNoticed(nodes, claimsIn(reads)) }));
   const describing = listing.then(({ described }) => readInstances(described, ports));

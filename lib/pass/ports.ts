@@ -24,6 +24,8 @@ export interface Cluster {
   get(ref: ObjectRef): Promise<KubeObject | undefined>;
   /** Whole or not at all, each item with its `apiVersion` and `kind`. A kind that is not installed is `notFound`. */
   list(resource: Resource, query?: ListQuery): Promise<KubeObject[]>;
+  /** The same, but each item is reduced as its page arrives, so that the objects are never all in memory. */
+  listAs<Item>(resource: Resource, query: ListQuery, reduce: (object: KubeObject) => Item): Promise<Item[]>;
   /** A name that is taken is a `conflict`. */
   create(resource: Resource, object: KubeObject, fieldManager?: string): Promise<KubeObject>;
   /** A `metadata.uid` or `metadata.resourceVersion` in the patch that is not the object's is a `conflict`. */

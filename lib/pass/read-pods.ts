@@ -38,9 +38,9 @@ export async function readPods(
 ): Promise<PodRead> {
   const read: PodRead = { pods: new Map(), unread: new Map(), faults: [], gaps: new Set() };
   const list = async (query: ListQuery, claimKeys?: string[]): Promise<void> => {
-    const result = await attempt(cluster.list(resources.pod, query));
+    const result = await attempt(cluster.listAs(resources.pod, query, (object) => viewOfPod(object, sources)));
     if (!result.known) read.gaps.add(query.namespace);
-    if (result.known) for (const object of result.value) storePod(read.pods, viewOfPod(object, sources));
+    if (result.known) for (const pod of result.value) storePod(read.pods, pod);
     else if (claimKeys) for (const key of claimKeys) read.unread.set(key, result.fault);
     else read.faults.push(result.fault);
   };

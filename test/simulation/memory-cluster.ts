@@ -12,12 +12,12 @@ export function memoryCluster(store: KubeStore, call: Call = async (_, act) => a
     const subject = [ref.namespace, ref.name].filter(Boolean).join('/');
     return call({ operation, subject, isWrite: verb !== 'get' && verb !== 'list', kube: { verb, ref, patch } }, act);
   }
+  const list: Cluster['list'] = (resource, query) =>
+    send('list', { resource, namespace: query?.namespace, name: query?.name ?? '' }, () => store.list(resource, query));
   return {
     get: (ref) => send('get', ref, () => store.get(ref)),
-    list: (resource, query) =>
-      send('list', { resource, namespace: query?.namespace, name: query?.name ?? '' }, () =>
-        store.list(resource, query),
-      ),
+    list,
+    listAs: async (resource, query, reduce) => (await list(resource, query)).map(reduce),
     create: (resource, object) => send('create', refOf(resource, object), () => store.create(resource, object)),
     patch: (ref, patch) => send('patch', ref, () => store.patch(ref, patch), patch),
     delete: (ref, preconditions) => send('delete', ref, () => store.delete(ref, preconditions)),
