@@ -26,6 +26,8 @@ export interface Journal {
   unsaved: Set<Claim>;
   /** Claims whose memory holds an outcome that is not stored yet. */
   dirty: Set<Claim>;
+  /** By uid: pods and nodes with a write that got no answer. A patch made from what we read of them could be wrong. */
+  unanswered: Map<string, Fault>;
   errors: string[];
   /** By cause, so that each is told once. */
   warnings: Map<string, string>;
@@ -41,6 +43,7 @@ export function newJournal(actions: ActionReport[]): Journal {
     runs: new Map(),
     unsaved: new Set(),
     dirty: new Set(),
+    unanswered: new Map(),
     errors: [],
     warnings: new Map(),
     stale: false,
@@ -97,10 +100,13 @@ async function performOnCluster(
   workspace: Workspace,
 ): Promise<Fault | undefined> {
   const { ports, snapshot, sources, journal } = workspace;
+  const uid = 'ref' in action || action.type === 'unmarkCiliumNode' ? undefined : action.object.uid;
+  if (uid && journal.unanswered.has(uid)) return journal.unanswered.get(uid);
   const result = await attempt<unknown>(
     'ref' in action ? writeChore(action, ports) : writeMark(action, ports, snapshot, sources),
   );
   if (!result.known) {
+    if (uid && result.fault.kind === 'passing') journal.unanswered.set(uid, result.fault);
     const isOfPod = !('ref' in action) && action.object.kind === 'Pod' && result.fault.kind === 'denied';
     noteClusterFault(
       report,

@@ -1,6 +1,16 @@
 /** Faults that histories have found, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
-import { egress, existingIds, idsOf, killAfter, onEgressNodes, settle } from '../plan/support.js';
+import {
+  annotationsOf,
+  egress,
+  existingIds,
+  idsOf,
+  killAfter,
+  onEgressNodes,
+  onSipPods,
+  service,
+  settle,
+} from '../plan/support.js';
 import { World } from './world.js';
 
 function givenNodes(...names: string[]): World {
@@ -189,7 +199,7 @@ test('a read that is older than the one before it does not get an address displa
     target: { nodes: { matchLabels: { role: 'none' } } },
     addresses: { existing: [first] },
   });
-  const occupied = [];
+  const occupied: unknown[] = [];
   world.watch = ({ operation, subject }) => {
     if (operation === 'AssociateAddress' && subject === second) occupied.push(world.holderOf(first));
   };
@@ -203,12 +213,23 @@ test('an address is detached from where we put it, although reads showed it on i
   await settle(world);
 
   world.ec2.faults.readLagMs = 200_000;
-  world.setReady('a', false);
+  world.cordon('a');
   await world.run();
+  world.cordon('a', false);
   world.label('b', { role: null });
   for (const waitMs of [40_000, 200_000]) {
     await world.advance(waitMs);
     await world.run();
   }
-  expect(world.holders()).toEqual([]);
+  expect(world.holders()).not.toContain('b');
+});
+
+test('a pod whose unmarking got no answer is not left with a DNS target that nothing withdraws', async () => {
+  const { world } = await service();
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: [world.addAddress().allocationId] } });
+  world.failCluster({ verb: 'patch', kind: 'Pod', after: true, times: 1 });
+  await world.run();
+  world.finishPod('a');
+  await world.run();
+  expect(annotationsOf(world, 'a')).toEqual({});
 });

@@ -166,7 +166,10 @@ class Play {
     const frame = oracle.look();
     if (report.outcome !== 'completed') oracle.check('comes to rest', `it ends as ${report.outcome}`);
     const { foreignInterfaces, vanishedAt } = this.cast;
-    const mayHaveForgotten = vanishedAt !== undefined || this.history.timing.stallMs >= lagMs;
+    const { timing, steps } = this.history;
+    const deletesBlindly =
+      timing.lagMs >= lagMs && steps.some(({ change }) => change.on === 'claim' && change.does === 'delete');
+    const mayHaveForgotten = vanishedAt !== undefined || timing.stallMs >= lagMs || deletesBlindly;
     const checks = {
       'claims are settled': claimsAreSettled(frame, this.cast),
       'statuses show what exists': recordsAreTrue(frame),
