@@ -94,13 +94,17 @@ async function performOnEc2(
   return fault;
 }
 
+function markedUid(action: Exclude<Action, AddressAction>): string | undefined {
+  return 'ref' in action || action.type === 'unmarkCiliumNode' ? undefined : action.object.uid;
+}
+
 async function performOnCluster(
   action: Exclude<Action, AddressAction>,
   report: ActionReport,
   workspace: Workspace,
 ): Promise<Fault | undefined> {
   const { ports, snapshot, sources, journal } = workspace;
-  const uid = 'ref' in action || action.type === 'unmarkCiliumNode' ? undefined : action.object.uid;
+  const uid = markedUid(action);
   if (uid && journal.unanswered.has(uid)) return journal.unanswered.get(uid);
   const result = await attempt<unknown>(
     'ref' in action ? writeChore(action, ports) : writeMark(action, ports, snapshot, sources),
