@@ -1,7 +1,10 @@
 import { Duration } from 'aws-cdk-lib';
 
-/** Memory also buys CPU. A pass over a large cluster works for minutes, and may stay for work that is due soon. */
-const pass = { memorySize: 1024, timeout: Duration.minutes(5) };
+/**
+ * A pass needs under 300 MB, but memory buys CPU, and this much buys the one whole core that a failover's speed rests on.
+ * At EC2's throttle, 1,000 addresses take over three minutes to attach.
+ */
+const pass = { memorySize: 1769, timeout: Duration.minutes(5) };
 
 /** The installer waits for its access entry to work, and then for a first pass. */
 const install = { memorySize: 512, timeout: Duration.minutes(10) };
