@@ -8,7 +8,7 @@ import v1 from './v1.json' with { type: 'json' };
 
 const objectWith = (metadata: object, rest = {}) => ({
   apiVersion: 'v1',
-  kind: 'Any',
+  kind: 'Eip',
   metadata: { name: 'db', namespace: 'apps', ...metadata },
   ...rest,
 });
@@ -24,7 +24,7 @@ describe.each(Object.entries({ v1 }))('format %s', (_, { status, nodeAnnotations
   });
 
   test('a foreign object’s memory opens whole', () => {
-    const annotations = { 'elasticip.eks/memory': JSON.stringify({ of: 'apps/db', ...state }) };
+    const annotations = { 'elasticip.eks/memory': JSON.stringify({ of: 'Eip apps/db', ...state }) };
     expect(recall(objectWith({ annotations }), undefined)).toMatchObject(state);
   });
 
