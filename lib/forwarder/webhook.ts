@@ -15,6 +15,11 @@ const connectTimeoutMs = 5_000;
 /** With IRSA the chain asks STS, and every later request would wait on a call that never ends. */
 const stsTimeouts = { connectionTimeout: connectTimeoutMs, requestTimeout: 10_000, throwOnRequestTimeout: true };
 
+/** The SDK's own message is that of the last provider that it tried, which is never the one to blame. */
+const noCredentials =
+  'this pod has no AWS credentials. Check the eks-pod-identity-agent add-on, or the OIDC provider with IRSA. ' +
+  'A pod gets them only when it is created: kubectl rollout restart deployment/eip-reconciler-forwarder';
+
 export interface Webhook {
   url: URL;
   region: string;
@@ -49,7 +54,8 @@ export function signedPost({ url, region }: Webhook): Post {
   return (reason, signal) =>
     withDeadline(answerTimeoutMs, signal, async (limited) => {
       const { status, text } = await exchange(JSON.stringify({ reason }), limited).catch((error: Error) => {
-        throw new Error(`Could not call ${url.origin}: ${describeNetworkError(error)}`);
+        const cause = error.name === 'CredentialsProviderError' ? noCredentials : describeNetworkError(error);
+        throw new Error(`Could not call ${url.origin}: ${cause}`);
       });
       if (status >= 300) throw new Error(`${url.origin} answered ${status}: ${text.slice(0, 500)}`);
     });

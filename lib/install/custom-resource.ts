@@ -12,7 +12,7 @@ import { abortable } from '../pass/clock.js';
 import type { Log } from '../pass/ports.js';
 import { explain } from './explain.js';
 import { type Installation, install, uninstall } from './installation.js';
-import { refuseSecondStack } from './ownership.js';
+import { refuseSecondOwner } from './ownership.js';
 import type { Answer, ResourceEvent } from './protocol.js';
 
 /** How long a new access entry, IAM policy or security group rule may take to work. */
@@ -107,7 +107,7 @@ async function createOrUpdate(attempt: Attempt): Promise<Answer> {
     const deployment = parseDeployment(deploymentIn(event.ResourceProperties));
     const objects = deploymentManifests(deployment, forwarderBundle);
     await inCluster(attempt, deployment.settings.clusterName, async (installation) => {
-      await refuseSecondStack(installation.cluster, installation.owner);
+      await refuseSecondOwner(installation.cluster, installation.owner);
       installed = true;
       await install(installation, objects);
     });

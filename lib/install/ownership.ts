@@ -31,13 +31,17 @@ export function isOursAlone({ metadata }: KubeObject): boolean {
   return authors.length > 0 && authors.every(({ manager }) => manager === fieldManager);
 }
 
-/** Within one stack the new resource takes over, since renaming a construct replaces it. */
-export async function refuseSecondStack(cluster: Cluster, { stack }: Owner): Promise<void> {
+/** A renamed construct is refused too: if it took over and its deploy rolled back, its deletion would remove everything. */
+export async function refuseSecondOwner(cluster: Cluster, { stack, logicalId }: Owner): Promise<void> {
   const binding = await cluster.get({ resource: kinds.clusterRoleBinding, name: productName });
-  const other = binding && ownerOf(binding)?.stack;
-  if (other === undefined || other === stack) return;
+  const other = binding && ownerOf(binding);
+  if (!other || (other.stack === stack && other.logicalId === logicalId)) return;
+  const remedy =
+    other.stack === stack
+      ? 'To rename the construct, deploy once without it and then under its new name. If the old one is gone'
+      : 'Destroy that stack first or, if it is gone';
   throw new InputError(
-    `The stack ${other} has already installed ${productName} in this cluster, and a cluster takes only one. ` +
-      `Destroy that stack first or, if it is gone, run: kubectl delete clusterrolebinding ${productName}`,
+    `The stack ${other.stack} has already installed ${productName} in this cluster, and a cluster takes only one. ` +
+      `${remedy}, run: kubectl delete clusterrolebinding ${productName}`,
   );
 }

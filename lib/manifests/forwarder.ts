@@ -17,6 +17,8 @@ function container({ settings, region, webhookUrl, forwarder }: Deployment): V1C
     RECONCILER_SETTINGS: JSON.stringify(settings).replaceAll('$', '\\u0024'),
     WEBHOOK_URL: webhookUrl,
     AWS_REGION: region,
+    // A pod that was given no credentials must say so, and not sign as its node.
+    AWS_EC2_METADATA_DISABLED: 'true',
     HEALTH_PORT: String(healthPort),
   };
   return {

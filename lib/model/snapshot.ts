@@ -15,6 +15,8 @@ export interface Snapshot {
   claimsComplete: boolean;
   /** Where those claims can be. Absent if they can be anywhere. */
   unreadNamespaces?: string[];
+  /** The claims of ordinary namespaces have not been listed yet, beside any in `unreadNamespaces`. */
+  privilegedOnly?: boolean;
   /** By name. */
   nodes: Map<string, Node>;
   /** Only pods that something selects or has marked. */

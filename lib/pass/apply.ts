@@ -178,7 +178,12 @@ export async function applyClaim(plan: ClaimPlan, patches: Patch[], workspace: W
     snapshot.unreadTargets.set(claim.key, result.fault);
     return;
   }
-  if (plan.finalizer === 'remove') snapshot.claims = snapshot.claims.filter((other) => other !== claim);
+  if (plan.finalizer === 'remove') {
+    snapshot.claims = snapshot.claims.filter((other) => other !== claim);
+    // Its source's chores were worked out while it existed, and may now be to make another of its name.
+    journal.stale ||=
+      patches.length > 0 && workspace.sources.some(({ name, chores }) => name === claim.source && chores);
+  }
   await allOf([
     ...plan.chains.map((chain) => runChain(chain, workspace, claim)),
     ...plan.events.map((event) => writeEvent(event, ports)),

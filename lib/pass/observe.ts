@@ -61,6 +61,8 @@ export async function beginObserving(ports: Ports, settings: Settings, sources: 
     nodes: indexBy(nodes, ({ name }) => name),
     claims,
     claimsComplete: false,
+    unreadNamespaces: reads.flatMap(({ unread }) => unread.flatMap((namespace) => namespace ?? [])),
+    privilegedOnly: true,
     unreadTargets: new Map(
       claims.flatMap(({ key, spec }) => (spec?.target.kind === 'nodes' ? [] : [[key, notReadYet]])),
     ),
@@ -77,6 +79,7 @@ export async function beginObserving(ports: Ports, settings: Settings, sources: 
   async function complete(): Promise<void> {
     const more = await rest;
     Object.assign(snapshot, more, {
+      privilegedOnly: false,
       claims: [...snapshot.claims, ...more.claims],
       instances: new Map([...snapshot.instances, ...more.instances]),
       unreadTargets: new Map([

@@ -94,13 +94,15 @@ export async function pass(
     if (!isExhausted(pace) && pace.pauseMs > 0) await clock.sleep(pace.pauseMs);
   }
 
+  const firstClaims = new Set(snapshot.claims);
+  if (options.retriesRefusals) forgetMendableRefusals(snapshot.claims);
   while (!isRestAtHand() && !isExhausted(pace)) {
     const step = stepOf(planWith(pace.batch, clusterBatch), workspace, false);
     if (!step.urgent) break;
     await take(step);
   }
   await complete();
-  if (options.retriesRefusals) forgetMendableRefusals(snapshot.claims);
+  if (options.retriesRefusals) forgetMendableRefusals(snapshot.claims.filter((claim) => !firstClaims.has(claim)));
   const observedAt = clock.now();
   // A large cluster is slow to read, so its snapshot is made to last.
   const usualAge = Math.max(snapshotMs.usual, 4 * (observedAt - snapshot.readAt));

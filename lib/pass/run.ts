@@ -40,7 +40,9 @@ interface Turn extends PassResult {
   isAwaited: boolean;
 }
 
-function isWorthGoingOn({ ending, errors, advanced, pace }: PassResult): boolean {
+/** By hand, what only needs another read is done too, so that the caller's report shows the end of it. */
+function isWorthGoingOn({ ending, errors, advanced, pace, dueAt }: PassResult, byHand: boolean, now: number): boolean {
+  if (ending === 'converged') return byHand && advanced && errors.length === 0 && dueAt !== undefined && dueAt <= now;
   return ending === 'unfinished' && (errors.length === 0 || (advanced && !isExhausted(pace)));
 }
 
@@ -50,20 +52,21 @@ async function takeTurn(
   lease: Lease,
   report: Report,
   stopAt: number,
-  retriesRefusals: boolean,
+  byHand: boolean,
 ): Promise<Turn> {
+  const { clock } = invocation.ports;
   let result: PassResult | undefined;
   try {
     do {
       const options = {
         actions: report.actions,
         pace: result?.pace ?? firstPace,
-        retriesRefusals: retriesRefusals && !result,
+        retriesRefusals: byHand && !result,
         stopAt,
       };
       result = await pass(invocation, lease, options);
       Object.assign(report, result.findings, { passes: report.passes + 1, warnings: result.warnings });
-    } while (isWorthGoingOn(result) && invocation.ports.clock.now() < stopAt);
+    } while (isWorthGoingOn(result, byHand, clock.now()) && clock.now() < stopAt);
   } catch (error) {
     await lease.release();
     throw error;

@@ -2,7 +2,7 @@ import type { Claim } from '../model/claim.js';
 import { refOf, resources } from '../model/kube.js';
 import type { PlannedEvent } from '../model/plan.js';
 import type { EventReason } from '../model/reasons.js';
-import type { ClaimState } from '../model/state.js';
+import type { AddressRecord, ClaimState } from '../model/state.js';
 import type { Decision } from './decision.js';
 import type { Departures } from './records.js';
 import type { Target } from './targets.js';
@@ -19,6 +19,14 @@ export function conditionEvents(claim: Claim, { condition }: ClaimState): Planne
   ];
 }
 
+function moveMessage(old: AddressRecord | undefined, { publicIp, holder }: AddressRecord): string | undefined {
+  const from = old?.holder?.name ?? old?.lastHolder;
+  if (!holder || from === undefined) return undefined;
+  if (from !== holder.name) return `${publicIp} moved from ${from} to ${holder.kind} ${holder.name}.`;
+  const isSame = old?.holder && (old.holder.uid ?? holder.uid) === holder.uid;
+  return isSame ? undefined : `${publicIp} is attached to ${holder.kind} ${holder.name} again.`;
+}
+
 /** Told by the difference between the stored records and the new ones, so that each is told once. */
 export function recordEvents(
   { view }: Decision,
@@ -26,17 +34,9 @@ export function recordEvents(
   { released, lost }: Departures,
 ): PlannedEvent[] {
   const { claim, records } = view;
-  const moved = addresses.flatMap(({ allocationId, publicIp, holder }) => {
-    const old = records.get(allocationId);
-    const from = old?.holder?.name ?? old?.lastHolder;
-    const isNew =
-      holder &&
-      from !== undefined &&
-      (old?.holder?.name !== holder.name || (old.holder.uid ?? holder.uid) !== holder.uid);
-    const origin = from === holder?.name ? `the former ${from}` : from;
-    return isNew
-      ? [about(claim, false, 'AddressMoved', `${publicIp} moved from ${origin} to ${holder.kind} ${holder.name}.`)]
-      : [];
+  const moved = addresses.flatMap((record) => {
+    const message = moveMessage(records.get(record.allocationId), record);
+    return message ? [about(claim, false, 'AddressMoved', message)] : [];
   });
   return [
     ...moved,

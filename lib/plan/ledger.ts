@@ -130,8 +130,11 @@ function applyMoves(ledger: Ledger, views: ClaimView[], isHeeded: Heeding, conte
   const remembered = views.flatMap((view) =>
     view.memory.moves.flatMap((move) => {
       const entry = ledger.entries.get(move.allocationId);
-      const counts = entry && isHeeded(view, entry, 'move') && isCredible(move, view);
-      return counts ? [{ entry, view, move }] : [];
+      if (!entry || !isCredible(move, view)) return [];
+      if (isHeeded(view, entry, 'move')) return [{ entry, view, move }];
+      // An address that was retagged just after we moved it is no longer ours, and is there all the same.
+      if (move.to) ledger.occupants.set(placeKey(move.to), entry);
+      return [];
     }),
   );
   for (const [entry, writes] of groupBy(remembered, ({ entry }) => entry)) {

@@ -148,7 +148,7 @@ function refusalsFor(memory: Memory, action: AddressAction, fault: Fault): NewRe
     seconds: refusalSeconds.again,
   };
   if (action.type === 'associate') {
-    const isFirst = !memory.refusals.some((old) => old.subject === subject && !old.goesLast);
+    const isFirst = fault.kind !== 'denied' && !memory.refusals.some((old) => old.subject === subject && !old.goesLast);
     return associationRefusals(
       memory,
       action,

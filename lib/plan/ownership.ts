@@ -1,6 +1,6 @@
 import { groupBy, sortBy } from '../model/lists.js';
 import type { Problem } from '../model/reasons.js';
-import { mayUse } from '../model/rights.js';
+import { isPrivileged, mayUse } from '../model/rights.js';
 import { tagKeys } from '../model/tags.js';
 import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
@@ -106,6 +106,7 @@ function winnerOf(bids: Bid[]): Bid | undefined {
 /** Whether a claim that could not be read may have a right to the address. */
 export function mayBeSpokenFor({ rights }: Entry, { snapshot, settings }: Context): boolean {
   if (snapshot.claimsComplete) return false;
+  if (snapshot.privilegedOnly && rights.namespace && !isPrivileged(rights.namespace, settings)) return true;
   return snapshot.unreadNamespaces?.some((namespace) => mayUse(rights, namespace, settings)) ?? true;
 }
 

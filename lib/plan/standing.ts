@@ -94,13 +94,15 @@ function holderStandings(
 /** Addresses that no claim can act on now, although one has, or may have, a stake in them. */
 function inLimbo(estates: Estate[], decisions: Decision[], ledger: Ledger, context: Context): Entry[] {
   const decided = new Set(decisions.flatMap(({ estate }) => [...estate.kept, ...estate.leaving]));
+  // A claim whose namespace has lost its privilege may still have an address on a node.
+  const { privilegedOnly } = context.snapshot;
   const staked = new Set(
     estates.flatMap(({ view }) =>
       (view.claim.deleting ? [] : [...view.records.keys()]).flatMap((id) => ledger.entries.get(id) ?? []),
     ),
   );
   return [...ledger.entries.values()].filter(
-    (entry) => !decided.has(entry) && (staked.has(entry) || mayBeSpokenFor(entry, context)),
+    (entry) => !decided.has(entry) && (staked.has(entry) || privilegedOnly || mayBeSpokenFor(entry, context)),
   );
 }
 

@@ -160,6 +160,16 @@ describe("a pod's Eip, after k8s-eip-operator has been stopped", () => {
 });
 
 describe('automatic Eips', () => {
+  it('are made again in the same invocation when one is deleted under a live pod', async () => {
+    await sandbox.addPod('sip-0', { ...onWorker, ...automatic });
+    await pass(sandbox);
+    await sandbox.kube.delete('Eip', 'sip-0', apps);
+
+    await pass(sandbox);
+
+    expect(sandbox.holderOf(await statusOf('sip-0'))).toBe('sip-0');
+  });
+
   it('are created with the tags by which the operator would know the address, and go with their pod', async () => {
     await sandbox.addPod('sip-0', { ...onWorker, ...automatic });
     await sandbox.addPod('not-managed', { ...onWorker, labels: { 'eip.materialize.cloud/autocreate_eip': 'true' } });

@@ -92,6 +92,16 @@ test.each([
   expect(JSON.parse(stderr).message).toContain(message);
 });
 
+test('without credentials it says what to check', async () => {
+  const forwarder = spawnForwarder(sandbox, {
+    KUBECONFIG,
+    AWS_ACCESS_KEY_ID: undefined,
+    AWS_SECRET_ACCESS_KEY: undefined,
+  });
+
+  await eventually(() => expect(forwarder.stderr).toMatch(/no AWS credentials.*eks-pod-identity-agent/));
+});
+
 test("it signs for the region of the function's URL, wherever the cluster is", () => {
   const env = { ...sandbox.env('forwarder'), WEBHOOK_URL: 'https://abc123.lambda-url.eu-west-2.on.aws/' };
 

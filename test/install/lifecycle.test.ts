@@ -124,12 +124,12 @@ test("neither pruning nor deletion touches a user's copy of one of our objects",
   expect(await installedNames(sandbox)).toEqual(['ClusterRole/eip-reconciler-operators']);
 });
 
-test('a renamed construct takes the installation over, and the end of the old one removes nothing', async () => {
+test('a renamed construct is refused, and its rollback removes nothing', async () => {
   const [old, renamed] = [resource('Eips', 'Old'), resource('Eips', 'New')];
   await old.create();
 
-  expect(await renamed.create()).toMatchObject(success);
-  expect(await old.delete()).toMatchObject(success);
+  expect(await renamed.create()).toMatchObject({ Status: 'FAILED', Reason: expect.stringContaining('To rename') });
+  expect(await renamed.delete()).toMatchObject({ Status: 'SUCCESS' });
 
   expect(await installedNames(sandbox)).toEqual(await manifestNames(deploymentFor(sandbox)));
 });

@@ -81,17 +81,50 @@ test('hundreds of waiting pods are each told, a few at a time', async () => {
   expect([times.length, new Set(times).size]).toEqual([200, 5]);
 });
 
-test('a gateway fails over while pods and other namespaces’ claims are still being listed', async () => {
-  const { world, address } = await gateway();
-  world.addPod('p', { node: 'b', ...sip, namespace: 'team' });
-  world.applyClaim('sip', { target: onSipPods }, 'team');
-  await settle(world);
-  world.meddle = ({ kube }) =>
-    kube?.verb === 'list' && kube.ref.resource.namespaced && !kube.ref.namespace ? { latencyMs: 4_000 } : undefined;
-  const { done } = world.start(world.terminate('a'));
-  await world.advance(1_000);
-  expect([world.holderOf(address), readyNodes(world)]).toEqual(['b', ['b']]);
-  await world.clock.until(done);
-  expect([world.holders(), reasonOf(world, 'sip', 'team')]).toEqual([['b', 'p'], 'Attached']);
-  await expectNoWrite(world);
+describe('while the lists of the whole cluster are slow', () => {
+  function slowDown(world: World) {
+    world.meddle = ({ kube }) =>
+      kube?.verb === 'list' && kube.ref.resource.namespaced && !kube.ref.namespace ? { latencyMs: 4_000 } : undefined;
+  }
+
+  test('a gateway fails over without waiting for them', async () => {
+    const { world, address } = await gateway();
+    world.addPod('p', { node: 'b', ...sip, namespace: 'team' });
+    world.applyClaim('sip', { target: onSipPods }, 'team');
+    await settle(world);
+    slowDown(world);
+    const { done } = world.start(world.terminate('a'));
+    await world.advance(1_000);
+    expect([world.holderOf(address), readyNodes(world)]).toEqual(['b', ['b']]);
+    await world.clock.until(done);
+    expect([world.holders(), reasonOf(world, 'sip', 'team')]).toEqual([['b', 'p'], 'Attached']);
+    await expectNoWrite(world);
+  });
+
+  test('a failover does not take a new claim’s only candidate', async () => {
+    const { world, address } = await gateway({}, ['b', 'c']);
+    world.label('b', { special: 'yes' });
+    const existing = [world.addAddress().allocationId];
+    world.applyClaim('narrow', { target: { nodes: { matchLabels: { special: 'yes' } } }, addresses: { existing } });
+    slowDown(world);
+    await world.run(world.terminate('a'));
+    expect([world.holderOf(address), reasonOf(world, 'narrow')]).toEqual(['c', 'Attached']);
+  });
+
+  test('a claim that has lost its privilege keeps its label', async () => {
+    const { world } = await gateway();
+    world.settings.privilegedNamespaces = [];
+    slowDown(world);
+    await world.run();
+    expect(readyNodes(world)).toEqual(['a']);
+  });
+
+  test('a pass by hand does not forget a refusal that it has just had', async () => {
+    const { world } = await gateway();
+    world.ec2.faults.refuse({ action: 'AssociateAddress', code: 'UnauthorizedOperation', status: 403 });
+    world.setReady('a', false);
+    slowDown(world);
+    await world.run({ kind: 'resync' });
+    expect(world.readyCondition('egress')?.message).toContain('UnauthorizedOperation');
+  });
 });

@@ -102,3 +102,12 @@ test('claims in many namespaces are read in a few calls', async () => {
   expect([world.holders().length, world.writes()]).toEqual([60, []]);
   expect(world.requests.length - before).toBeLessThan(15);
 });
+
+test('an invocation by hand sees a deletion to its end, though another is waiting', async () => {
+  const { world } = await gateway();
+  world.deleteClaim('egress');
+  const byHand = world.start({ kind: 'resync' });
+  await world.advance(20);
+  world.start();
+  expect((await world.clock.until(byHand.done))?.claims).toEqual([]);
+});

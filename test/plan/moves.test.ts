@@ -67,6 +67,20 @@ describe('a move', () => {
     expect([world.holderOf(address), readyNodes(world), associations(world).length]).toEqual(['b', ['b'], before]);
   });
 
+  test('keeps its place from other addresses even if its own is retagged away meanwhile', async () => {
+    const { world, address } = await gateway();
+    world.ec2.faults.readLagMs = 20_000;
+    await world.advance(21_000);
+    world.ec2.changeAddress(address.allocationId, { tags: {} });
+    await world.advance(10_000);
+    world.cordon('a');
+    await world.run();
+    await world.advance(11_000);
+    world.applyClaim('other', { target: onEgressNodes });
+    await world.run();
+    expect(world.holderOf(address)).toBe('b');
+  });
+
   test('that somebody undoes at once is made again after 30 s', async () => {
     const { world, address } = await gateway();
     world.cordon('a');
