@@ -2,6 +2,8 @@ import type { Claim } from '../model/claim.js';
 import type { Plan } from '../model/plan.js';
 import type { ActionReport } from '../model/report.js';
 import type { Settings } from '../model/settings.js';
+import type { Snapshot } from '../model/snapshot.js';
+import { lagMs } from '../model/time.js';
 import { withoutMendableRefusals } from '../plan/outcome.js';
 import { plan } from '../plan/plan.js';
 import type { Source } from '../sources/source.js';
@@ -56,11 +58,12 @@ function forgetMendableRefusals(claims: Claim[]): void {
   for (const claim of claims) claim.state = { ...claim.state, memory: withoutMendableRefusals(claim.state.memory) };
 }
 
-function isInDoubt({ claims }: Plan): boolean {
+function isInDoubt({ claims }: Plan, { readAt }: Snapshot): boolean {
+  const isRecent = (at: string): boolean => Date.parse(at) + lagMs > readAt;
   return claims.some(
     ({ state: { memory } }) =>
-      [...memory.moves, ...memory.releases].some(({ done }) => !done) ||
-      memory.requests.some(({ address }) => !address),
+      [...memory.moves, ...memory.releases].some(({ done, at }) => !done && isRecent(at)) ||
+      memory.requests.some(({ address, at }) => !address && isRecent(at)),
   );
 }
 
@@ -126,7 +129,7 @@ export async function pass(
       dueAt: journal.stale ? clock.now() : last.dueAt,
       graceEndsAt: last.graceEndsAt,
       advanced: journal.runs.size > 0,
-      inDoubt: isInDoubt(last),
+      inDoubt: isInDoubt(last, snapshot),
       warnings: [...snapshot.warnings, ...journal.warnings.values()],
       errors: [...snapshot.errors, ...journal.errors, ...last.blocked, ...throttled],
     };

@@ -146,7 +146,7 @@ export function planAllocation(
   const overdue = open.filter((request) => !awaited.includes(request));
   const settled = {
     chains: [],
-    requests: requests.filter((request) => !overdue.includes(request)),
+    requests,
     awaited: awaited.length,
   };
   const spec = view.spec.addresses;
@@ -155,7 +155,7 @@ export function planAllocation(
   const need = needOf(estate, view, spec, awaited, ledger);
   if (need.slots.length === 0) return { ...settled, problem: need.problem };
   const refusal = blockingRefusal(view, subjects.allocation, context);
-  if (refusal) return { ...settled, requests, problem: refusal };
+  if (refusal) return { ...settled, problem: refusal };
   const { slots, problem } = withinLimit(need, view, usage, context);
   const chains = slots.map((keptFor) => {
     // The same id again, so that the first address, should it exist after all, is known for a duplicate.
@@ -163,10 +163,5 @@ export function planAllocation(
     const [repeated] = index < 0 ? [] : overdue.splice(index, 1);
     return allocationChain(view, spec, repeated?.id ?? newRequestId(), keptFor, context);
   });
-  return {
-    chains,
-    requests: requests.filter((request) => !overdue.includes(request)),
-    awaited: awaited.length,
-    problem,
-  };
+  return { ...settled, chains, problem };
 }

@@ -8,10 +8,10 @@ import { type Context, pollMs } from './context.js';
 export const refusalMemorySeconds = 600;
 const maxEarlierPlaces = 8;
 /**
- * A release is remembered far longer than reads should lag. A released address that a read still shows could otherwise
- * be counted, and a real one be released as the surplus.
+ * Far longer than reads should lag. A released address that a read still shows could otherwise be counted, and a real one
+ * be released as the surplus. An unanswered request is repeated under its id, and tells its duplicates when they show.
  */
-const releaseMemoryMs = 60 * 60_000;
+const longMemoryMs = 60 * 60_000;
 
 /** Measured against the start of the read, since it is the read that may lag. */
 export function isRecent(at: string, { snapshot, now }: Context): boolean {
@@ -33,14 +33,19 @@ export function withMove(memory: Memory, allocationId: string, move: Move | unde
   return { ...memory, moves: replacing(memory.moves, (old) => old.allocationId === allocationId, move) };
 }
 
-/** An unanswered request stays, whatever its age: it is repeated under the same id. */
+function isWithinLongMemory(at: string, now: number): boolean {
+  return Date.parse(at) + longMemoryMs > now && !isInFuture(at, now);
+}
+
 export function withoutExpired(memory: Memory, context: Context): Memory {
   const { now } = context;
   return {
     ...memory,
     moves: memory.moves.filter(({ at }) => isRecent(at, context)),
-    requests: memory.requests.filter(({ at, address }) => !address || isRecent(at, context)),
-    releases: memory.releases.filter(({ at }) => Date.parse(at) + releaseMemoryMs > now && !isInFuture(at, now)),
+    requests: memory.requests.filter(({ at, address }) =>
+      address ? isRecent(at, context) : isWithinLongMemory(at, now),
+    ),
+    releases: memory.releases.filter(({ at }) => isWithinLongMemory(at, now)),
     refusals: memory.refusals.filter(
       ({ at }) => Date.parse(at) + refusalMemorySeconds * 1000 > now && !isInFuture(at, now),
     ),

@@ -171,9 +171,12 @@ function estateOf(
 
 export function estatesOf(views: ClaimView[], ledger: Ledger, context: Context): Estate[] {
   const catalog = catalogOf(ledger);
-  const bidders = views.map((view) => {
-    const wants = wantsOf(view, catalog, context);
-    const wanted = new Set(wants.wanted);
+  const wishes = views.map((view) => ({ view, wants: wantsOf(view, catalog, context) }));
+  const named = new Set(wishes.flatMap(({ wants }) => wants.wanted));
+  const bidders = wishes.map(({ view, wants }) => {
+    // An absent name's address that cannot be released stays kept for it. Let go, it would be wanted again at once.
+    const reprieved = wants.releasable.filter((entry) => wants.absentSince.has(entry.allocationId) && named.has(entry));
+    const wanted = new Set([...wants.wanted, ...reprieved]);
     const barred = new Set(wants.barred.map(({ allocationId }) => allocationId));
     const entries = new Set([
       ...wanted,
@@ -189,7 +192,7 @@ export function estatesOf(views: ClaimView[], ledger: Ledger, context: Context):
   const awards: Awards = {
     winners: new Map(contests.map(([entry, rivals]) => [entry, winnerOf(rivals)])),
     disputed: new Set(contests.flatMap(([entry, rivals]) => (rivals.length > 1 && isDisputed(rivals) ? entry : []))),
-    wantedByAnyone: new Set(bids.filter(({ wanted }) => wanted).map(({ entry }) => entry)),
+    wantedByAnyone: named,
     wantedBlindly: new Set(
       bids.flatMap(({ view, entry, wanted }) => (wanted && view.frozen && view.spec ? entry : [])),
     ),

@@ -38,7 +38,8 @@ export function nextGraceEnd(decisions: Decision[]): number | undefined {
 export function noteWhatIsDue(decision: Decision, context: Context): void {
   const ahead = decision.view.targets.filter((target) => mayBeAheadOfEc2(target, context));
   if (ahead.length > 0 && ahead.some(couldServe(decision))) context.due(context.now + pollMs);
-  if (decision.view.claim.deleting && decision.view.memory.requests.length > 0) context.due(context.now + pollMs);
+  if (decision.view.claim.deleting && decision.view.memory.requests.some(({ address }) => address))
+    context.due(context.now + pollMs);
 }
 
 /** Work that a read, which may succeed next time, has left undone. */

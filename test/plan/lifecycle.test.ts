@@ -194,6 +194,16 @@ describe('perTarget', () => {
     expect(existingIds(world)).toHaveLength(2);
   });
 
+  test('keeps an absent name’s address, and comes to rest, while another claim names it', async () => {
+    const world = await statefulSet({ perTarget: { max: 5, releaseAfterSeconds: 10 }, reclaimPolicy: 'Release' });
+    const ids = idsOf(world, 'db');
+    world.applyClaim('other', { addresses: { existing: ids } });
+    world.deletePod('db-1');
+    await settle(world);
+    await expectNoWrite(world);
+    expect([existingIds(world), idsOf(world, 'db')]).toEqual([ids, ids]);
+  });
+
   test('names a pod that cannot hold an address', async () => {
     const world = await statefulSet({ perTarget: { max: 5 } });
     world.addPod('db-2', { node: 'n', ...sip, annotations: { 'vpc.amazonaws.com/pod-eni': '{' } });
@@ -257,6 +267,20 @@ describe('an allocation', () => {
     await world.clock.until(done);
     await world.run();
     expect(existingIds(world)).toEqual(published);
+  });
+
+  test('that was made twice, and is no longer wanted when both show, loses its duplicate', async () => {
+    const world = reserving();
+    world.ec2.faults.readLagMs = 200_000;
+    world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 2 });
+    await world.run();
+    world.applyClaim('egress', { addresses: { allocate: { count: 0 } } });
+    await world.advance(31_000);
+    await world.run();
+    expect(existingIds(world)).toHaveLength(2);
+    world.ec2.faults.clear();
+    await world.run();
+    expect(existingIds(world)).toHaveLength(1);
   });
 
   test('that is a claim’s second, from another request, is retained', async () => {
