@@ -5,7 +5,7 @@ import { type Memory, subjects } from '../model/state.js';
 import { tagKeys } from '../model/tags.js';
 import type { ActiveClaim } from './claims.js';
 import type { Decision } from './decision.js';
-import type { Ledger } from './ledger.js';
+import type { Entry, Ledger } from './ledger.js';
 import type { Seat } from './seats.js';
 import type { Target } from './targets.js';
 
@@ -18,6 +18,8 @@ const named = ({ holder }: Target): string => `${holder.kind} ${holder.name}`;
 const counted = (count: number): string => `${count} ${count === 1 ? 'address' : 'addresses'}`;
 
 export const pending = (message: string): Problem => ({ reason: 'Pending', message });
+
+const awaiting = ({ publicIp }: Entry): Problem => pending(`Waiting to see the outcome of a call about ${publicIp}.`);
 
 function noTarget({ spec: { target }, targets: [first], claim }: ActiveClaim): Problem {
   const problem = (message: string): Problem => ({ reason: 'NoTarget', message });
@@ -58,7 +60,7 @@ function hindrance({ entry, movable, pin }: Seat, view: ActiveClaim): Problem | 
     const message = `${entry.publicIp} is attached to ${entry.association.networkInterfaceId}, which is not this cluster's. Detach it, or hand it over with eipctl adopt --takeover.`;
     return { reason: 'AddressInUse', message };
   }
-  if (entry.pending || entry.releasing) return pending(`Waiting to see the outcome of a call about ${entry.publicIp}.`);
+  if (entry.pending || entry.releasing) return awaiting(entry);
   const refusal = view.refusals.get(subjects.address(entry.allocationId));
   if (refusal && !refusal.goesLast) return refusal;
   if (pin === undefined) return undefined;
@@ -137,6 +139,7 @@ export function findingOf(decision: Decision, memory: Memory, ledger: Ledger): F
       : undefined;
   const ofTargets =
     view.spec.target.kind === 'none' ? undefined : (failedHolder(decision, ledger) ?? shortfall(decision, ledger));
+  const inDoubt = decision.seats.find(({ holder, entry }) => holder && entry.pending);
   const problems = [
     ofTargets?.reason === 'HolderUnhealthy' ? ofTargets : undefined,
     ...estate.problems,
@@ -144,6 +147,7 @@ export function findingOf(decision: Decision, memory: Memory, ledger: Ledger): F
     unanswered,
     ...endingProblems,
     ofTargets,
+    inDoubt && awaiting(inDoubt.entry),
     ...tagging.problems,
   ];
   const { reason, message } = problems.find((problem) => problem) ?? success(decision, memory);

@@ -37,14 +37,13 @@ export function seating(context: Context): Seating {
   );
 
   return ({ view, pins }, entry) => {
-    const { allocationId, association, rights, pending } = entry;
+    const { allocationId, association, rights } = entry;
     const record = view.records.get(allocationId);
     const pin = pins.get(allocationId) ?? rights.target;
     if (!association) return { entry, record, pin, movable: true, stray: false };
 
     const target = view.findHolder(association, record);
-    const isBeingDetached = pending !== undefined && !pending.to;
-    if (target && !isBeingDetached && (pin === undefined || pin === target.holder.name)) {
+    if (target && (pin === undefined || pin === target.holder.name)) {
       return { entry, record, pin, holder: target, movable: true, stray: false };
     }
     const isOurDoing = target !== undefined || isRecordedHere(view, entry);

@@ -110,6 +110,16 @@ describe('a move', () => {
     expect(readyNodes(world)).toEqual(['b']);
   });
 
+  test('off a target is not finished by a pass that finds the target wanted again', async () => {
+    const { world, address } = await gateway({}, []);
+    world.label('a', { role: null });
+    await killAfter(world, 'patch EipClaim/status');
+    world.label('a', egress.labels);
+    world.addNode('b', egress);
+    await world.run();
+    expect([world.ec2Writes(), world.holderOf(address), readyNodes(world)]).toEqual([[], 'a', ['a']]);
+  });
+
   test('is told as an Event, once', async () => {
     const { world } = await gateway();
     world.setReady('a', false);

@@ -158,8 +158,10 @@ export function* nothingLeaked(frame: Frame, report: Report, published: Readonly
     if (owner?.status?.conditions?.[0]?.status === 'False' && address.association) continue;
     if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
     if (!owner || address.association) continue;
-    const hasTwin = allocated.some((other) => other !== address && other.tags[tag('request')] === tags[tag('request')]);
-    if (hasTwin && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
+    // Of twins that both showed too late to be published, a claim cannot know that neither was. It retains them.
+    const isPublishedTwin = (other: Address) =>
+      other.tags[tag('request')] === tags[tag('request')] && published.has(other.allocationId);
+    if (allocated.some(isPublishedTwin) && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
     if (isReleasable(frame, owner, address)) yield `${allocationId} is surplus, and not released`;
   }
 }
