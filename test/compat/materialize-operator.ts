@@ -1,7 +1,9 @@
 /** Puts a sandbox in the state that k8s-eip-operator leaves when it is stopped. Every key is spelt out anew. */
+import { expect } from 'vitest';
 import { parse } from 'yaml';
 import type { Sandbox } from '../sandbox/index.js';
 import type { PodOptions } from '../sandbox/objects.js';
+import { eventually } from '../support/eventually.js';
 import { apps, fixture } from './support.js';
 
 const manager = 'eip.materialize.cloud';
@@ -15,6 +17,8 @@ export function eipObject(name: string, selector: object, namespace = apps) {
   return { apiVersion: 'materialize.cloud/v2', kind: 'Eip', metadata: { name, namespace }, spec: { selector } };
 }
 
+let installations = 0;
+
 export class MaterializeOperator {
   constructor(private readonly sandbox: Sandbox) {}
 
@@ -22,7 +26,13 @@ export class MaterializeOperator {
   async installCrd(change = (_versions: ReturnType<typeof parse>) => {}) {
     const crd = parse(await fixture('materialize-crd.yaml'));
     change(crd.spec.versions);
+    // The API server takes a CRD's change up a moment later. A field that only this one has shows when.
+    const probe = `probe${++installations}`;
+    crd.spec.versions[0].schema.openAPIV3Schema.properties[probe] = { type: 'boolean' };
     await this.sandbox.kube.apply(crd, 'manifests');
+    const path = '/apis/materialize.cloud/v2/namespaces/default/eips?dryRun=All';
+    const object = { ...eipObject('probe', { pod: { podName: 'probe' } }), metadata: { name: 'probe' }, [probe]: true };
+    await eventually(async () => expect(await this.sandbox.kube.request('POST', path, object)).toHaveProperty(probe));
   }
 
   /** A pod on `worker`, and an `Eip` of the same name. The operator wrote that itself if the pod asks for it. */

@@ -158,10 +158,10 @@ export function* nothingLeaked(frame: Frame, report: Report, published: Readonly
     if (owner?.status?.conditions?.[0]?.status === 'False' && address.association) continue;
     if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
     if (!owner || address.association) continue;
-    // Of twins that both showed too late to be published, a claim cannot know that neither was. It retains them.
-    const isPublishedTwin = (other: Address) =>
-      other.tags[tag('request')] === tags[tag('request')] && published.has(other.allocationId);
-    if (allocated.some(isPublishedTwin) && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
+    // Where no twin is in use, a claim may be unable to know which was published. It then retains them.
+    const isTwinInUse = (other: Address) =>
+      other.tags[tag('request')] === tags[tag('request')] && lists(owner, other.allocationId);
+    if (allocated.some(isTwinInUse) && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
     if (isReleasable(frame, owner, address)) yield `${allocationId} is surplus, and not released`;
   }
 }
