@@ -28,7 +28,7 @@ export class MaterializeOperator {
     change(crd.spec.versions);
     // The API server takes a CRD's change up a moment later. A field that only this one has shows when.
     const probe = `probe${++installations}`;
-    crd.spec.versions[0].schema.openAPIV3Schema.properties[probe] = { type: 'boolean' };
+    for (const { schema } of crd.spec.versions) schema.openAPIV3Schema.properties[probe] = { type: 'boolean' };
     await this.sandbox.kube.apply(crd, 'manifests');
     const path = '/apis/materialize.cloud/v2/namespaces/default/eips?dryRun=All';
     const object = { ...eipObject('probe', { pod: { podName: 'probe' } }), metadata: { name: 'probe' }, [probe]: true };
