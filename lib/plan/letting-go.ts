@@ -3,6 +3,7 @@ import type { Problem } from '../model/reasons.js';
 import { subjects } from '../model/state.js';
 import { type ActiveClaim, blockingRefusal } from './claims.js';
 import { type Context, pollMs } from './context.js';
+import { isRecordedHere } from './ownership.js';
 import type { Seat } from './seats.js';
 
 /** What must still happen to an address. With neither field, it waits for a read. */
@@ -44,7 +45,8 @@ export function letGo(seat: Seat, releases: boolean, view: ActiveClaim, context:
   const reason = view.claim.deleting ? 'the claim is being deleted' : 'the claim no longer asks for it';
   if (entry.pending?.to || (entry.pending && !entry.association)) return {};
   // A retained address that somebody attached by hand is not ours to detach.
-  if (holder || (stray && (record || releases || entry.pending))) return detachment(seat, reason, view, context);
+  const isOursToDetach = stray && (record || releases || entry.pending || isRecordedHere(view, entry));
+  if (holder || isOursToDetach) return detachment(seat, reason, view, context);
   if (releases) return release(seat, reason, view, context);
   return entry.releasing ? {} : undefined;
 }

@@ -78,3 +78,14 @@ export async function service(spec: object = {}, options: PodOptions = {}) {
   expect(world.holderOf(address)).toBe('a');
   return { world, address, pod };
 }
+
+export const allocating = (allocate: object) => ({ target: onEgressNodes, addresses: { allocate } });
+
+/** The claim `egress` has allocated for these nodes. */
+export async function allocated(allocate: object, nodes = ['a']) {
+  const world = new World();
+  for (const name of nodes) world.addNode(name, egress);
+  world.applyClaim('egress', allocating(allocate));
+  await settle(world);
+  return { world, ids: idsOf(world, 'egress') };
+}
