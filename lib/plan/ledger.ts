@@ -169,7 +169,10 @@ function applyReleases(ledger: Ledger, view: ClaimView, isHeeded: Heeding, conte
 /** Also notes, in each view's memory, the moves that the read shows to have happened. */
 export function buildLedger(views: ClaimView[], context: Context): Ledger {
   const { addresses, tagSchemes } = context.snapshot;
-  const read = addresses.map((address): Entry => ({ ...address, rights: rightsOf(address.tags, tagSchemes) }));
+  // EC2 lists them in no stable order, and a plan must not depend on it.
+  const read = sortBy(addresses, ({ allocationId }) => [allocationId]).map(
+    (address): Entry => ({ ...address, rights: rightsOf(address.tags, tagSchemes) }),
+  );
   const ledger: Ledger = {
     entries: indexBy(read, ({ allocationId }) => allocationId),
     occupants: new Map(),

@@ -62,6 +62,16 @@ describe('a deleted claim', () => {
     expect([world.hasClaim('egress'), existingIds(world)]).toEqual([false, ids]);
   });
 
+  test('says the same of several blocked releases, in whatever order EC2 lists them', async () => {
+    const { world, ids } = await allocated({ count: 5, reclaimPolicy: 'Release' }, []);
+    world.forceDeleteClaim('egress');
+    for (const id of ids) world.ec2.moveAddress(id, { interfaceId: world.ec2.launch().interfaceId });
+    world.applyClaim('egress', allocating({ count: 0, reclaimPolicy: 'Release' }));
+    await world.run();
+    expect(reasonOf(world, 'egress')).toBe('ReleaseBlocked');
+    for (let sweep = 0; sweep < 5; sweep++) await expectNoWrite(world);
+  });
+
   test('does not release an address that somebody has attached elsewhere', async () => {
     const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
     world.ec2.moveAddress(ids[0] ?? '', { interfaceId: world.ec2.launch().interfaceId });
