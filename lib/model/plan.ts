@@ -75,8 +75,7 @@ export interface Plan {
   claims: ClaimPlan[];
   /** Work that needs no record in a claim. */
   chains: Chain[];
-  /** How many chains were left out of this step. */
-  deferred: number;
+
   /** When a fresh read may find more to do. */
   dueAt?: number;
   /** When a holder's grace period next ends. */

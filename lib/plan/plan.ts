@@ -69,7 +69,7 @@ export function plan(
   const marks = markChains(standings, context).filter(({ key }) => !covered.has(key));
   const chores = snapshot.chores.map((chore): Chain => ({ ...chore, key: choreKey(chore), urgent: false }));
   const others = [...marks, ...noticeChains(context), ...chores];
-  const { chosen, deferred } = schedule(
+  const chosen = schedule(
     work.map(({ chains }) => chains),
     others,
     budget,
@@ -85,7 +85,6 @@ export function plan(
   return {
     claims,
     chains: others.filter((chain) => chosen.has(chain)),
-    deferred,
     dueAt: dueTimes.length > 0 ? dueTimes.reduce((earliest, at) => Math.min(earliest, at)) : undefined,
     graceEndsAt,
     blocked: blockedWork(views, decisions, context),

@@ -11,12 +11,6 @@ export interface Budget {
   failed: ReadonlyMap<string, Fault>;
 }
 
-export interface Schedule {
-  chosen: Set<Chain>;
-  /** How many chains could have run and were left for a later step. */
-  deferred: number;
-}
-
 /** One from each claim in turn, so that a large claim does not starve a small one. */
 function interleave(queues: Chain[][]): Chain[] {
   const longest = Math.max(0, ...queues.map(({ length }) => length));
@@ -25,8 +19,8 @@ function interleave(queues: Chain[][]): Chain[] {
 }
 
 /** Urgent chains get a step to themselves. Without a budget, as for a report, everything is chosen. */
-export function schedule(ofClaims: Chain[][], others: Chain[], budget: Budget | undefined): Schedule {
-  if (!budget) return { chosen: new Set([...ofClaims.flat(), ...others]), deferred: 0 };
+export function schedule(ofClaims: Chain[][], others: Chain[], budget: Budget | undefined): Set<Chain> {
+  if (!budget) return new Set([...ofClaims.flat(), ...others]);
   const isOpen = ({ key }: Chain): boolean => !budget.failed.has(key);
   const [addressChains, clusterChains] = [
     interleave(ofClaims.map((chains) => chains.filter(isOpen))),
@@ -34,9 +28,8 @@ export function schedule(ofClaims: Chain[][], others: Chain[], budget: Budget | 
   ];
   const isUrgent = ({ urgent }: Chain): boolean => urgent;
   const isNext = addressChains.some(isUrgent) || clusterChains.some(isUrgent) ? isUrgent : (): boolean => true;
-  const chosen = new Set([
+  return new Set([
     ...addressChains.filter(isNext).slice(0, budget.addressChains),
     ...clusterChains.filter(isNext).slice(0, budget.clusterChains),
   ]);
-  return { chosen, deferred: addressChains.length + clusterChains.length - chosen.size };
 }
