@@ -4,7 +4,7 @@ import { dnsTargetKeys, keyPrefix } from '../model/keys.js';
 import type { KubeObject } from '../model/kube.js';
 import type { Chore } from '../model/plan.js';
 import type { Settings } from '../model/settings.js';
-import type { Source } from '../sources/source.js';
+import { inheritedMarks, type Source } from '../sources/source.js';
 import type { Targets } from './targets.js';
 import { pickKeys } from './tracker.js';
 
@@ -32,14 +32,10 @@ export function slimView<Kind extends View>(
   object: KubeObject,
   sources: Source[],
 ): Kind {
-  const inherited = sources.flatMap((source) => source.inheritedMarks?.(object) ?? []);
-  const view = toView(object, {
-    labels: inherited.flatMap(({ labels }) => labels),
-    annotations: inherited.flatMap(({ annotations }) => annotations),
-  });
+  const view = toView(object, inheritedMarks(object, sources));
   const isContested = contestedAnnotations(sources);
   const annotations = pickKeys(view.annotations, (key) => isContested(key) || view.written.annotations.includes(key));
-  return { ...view, annotations };
+  return { ...view, annotations, resourceVersion: undefined };
 }
 
 /** A view less the parts that we write, and those of which only some keys count. */

@@ -9,6 +9,8 @@ export interface MarkKeys {
 interface Markable {
   name: string;
   uid: string;
+  /** For writes only. No decision depends on it. */
+  resourceVersion?: string;
   createdAt: number;
   deleting: boolean;
   labels: StringMap;

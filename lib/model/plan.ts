@@ -13,7 +13,8 @@ export type AddressAction =
   | { type: 'allocate'; requestId: string; keptFor?: string; origin: Origin; tags: Tags }
   | { type: 'associate'; address: Address; target: Holder; to: Place; reassociate: boolean }
   | { type: 'disassociate'; address: Address; from: Association }
-  | { type: 'release'; address: Address }
+  /** `isNew`: EC2 may not know it yet, so its answer that there is no such address proves nothing. */
+  | { type: 'release'; address: Address; isNew: boolean }
   | { type: 'tag'; address: Address; tags: Tags }
   | { type: 'untag'; address: Address; keys: string[] };
 

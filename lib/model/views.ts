@@ -27,7 +27,7 @@ function millis(time: Date | string | undefined): number | undefined {
 
 type Common = Pick<
   Node,
-  'name' | 'uid' | 'createdAt' | 'deleting' | 'labels' | 'annotations' | 'finalizers' | 'written'
+  'name' | 'uid' | 'resourceVersion' | 'createdAt' | 'deleting' | 'labels' | 'annotations' | 'finalizers' | 'written'
 >;
 
 function common({ metadata }: KubeObject, inherited: MarkKeys): Common {
@@ -37,6 +37,7 @@ function common({ metadata }: KubeObject, inherited: MarkKeys): Common {
   return {
     name: metadata.name,
     uid: metadata.uid ?? '',
+    resourceVersion: metadata.resourceVersion,
     createdAt: millis(metadata.creationTimestamp) ?? 0,
     deleting: metadata.deletionTimestamp !== undefined,
     labels: metadata.labels ?? {},
@@ -49,7 +50,7 @@ function common({ metadata }: KubeObject, inherited: MarkKeys): Common {
   };
 }
 
-/** All that a plan can know of a node. A change that leaves this as it is cannot change a plan. */
+/** All that a plan can know of a node. A change that leaves this as it is, but for its version, cannot change a plan. */
 export function nodeView(object: KubeObject, inherited: MarkKeys = noKeys): Node {
   const { spec, status } = object as Pick<V1Node, 'spec' | 'status'>;
   const base = common(object, inherited);

@@ -10,22 +10,22 @@ export function atVersion(patch: Patch, { metadata: { uid, resourceVersion } }: 
 }
 
 /**
- * Changes what others write too, such as a list, by reading it afresh until no one comes between.
+ * Changes an object that others write too, by reading it afresh until no one comes between.
  * Gives the object as it then is, or `undefined` if it has gone or been replaced.
  */
 export async function edit(
   cluster: Cluster,
   ref: ObjectRef,
   uid: string | undefined,
-  bodyFor: (object: KubeObject) => Patch['body'] | undefined,
+  patchFor: (object: KubeObject) => Patch | undefined,
   known?: KubeObject,
 ): Promise<KubeObject | undefined> {
   for (let attempts = 1; ; attempts++) {
     const object = (attempts === 1 && known) || (await cluster.get(ref));
     if (!object || object.metadata.uid !== uid) return undefined;
-    const body = bodyFor(object);
+    const patch = patchFor(object);
     try {
-      return body ? await cluster.patch(ref, atVersion({ body }, object)) : object;
+      return patch ? await cluster.patch(ref, atVersion(patch, object)) : object;
     } catch (error) {
       if (!isFault(error, 'conflict', 'notFound') || attempts === maxAttempts) throw error;
     }

@@ -35,7 +35,7 @@ async function storeNotice(node: KubeObject, notice: Notice, { ports }: Invocati
     node.metadata.uid,
     ({ metadata }) => {
       isNew = supersedes(notice, parseNotice(metadata.annotations?.[keys.notice]));
-      return isNew ? { metadata: { annotations: { [keys.notice]: JSON.stringify(notice) } } } : undefined;
+      return isNew ? { body: { metadata: { annotations: { [keys.notice]: JSON.stringify(notice) } } } } : undefined;
     },
     node,
   );

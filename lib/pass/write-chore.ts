@@ -25,7 +25,7 @@ export async function writeChore(action: ChoreAction, ports: Ports): Promise<boo
     case 'removeFinalizer':
       await edit(cluster, action.ref, action.uid, ({ metadata: { finalizers = [] } }) =>
         finalizers.includes(action.finalizer)
-          ? { metadata: { finalizers: finalizers.filter((name) => name !== action.finalizer) } }
+          ? { body: { metadata: { finalizers: finalizers.filter((name) => name !== action.finalizer) } } }
           : undefined,
       );
       break;

@@ -43,7 +43,7 @@ export async function writeEc2(action: AddressAction, ec2: Ec2, snapshot: Snapsh
       await unlessGone(ec2.disassociate(action.from.associationId));
       return {};
     case 'release':
-      await unlessGone(ec2.release(action.address));
+      await (action.isNew ? ec2.release(action.address) : unlessGone(ec2.release(action.address)));
       return {};
     case 'tag':
       await ec2.tag(action.address.allocationId, action.tags);

@@ -1,7 +1,7 @@
 import { type Address, type Association, type Place, placeKey } from '../model/ec2.js';
 import { groupBy, indexBy, sortBy } from '../model/lists.js';
 import { type Rights, rightsOf } from '../model/rights.js';
-import type { Move } from '../model/state.js';
+import type { Move, Release } from '../model/state.js';
 import { lagMs, timestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
 import { type Context, pollMs } from './context.js';
@@ -36,6 +36,11 @@ interface Remembered {
   entry: Entry;
   view: ClaimView;
   move: Move;
+}
+
+/** EC2 may not know an address yet that it has just allocated, so neither a read nor a refusal shows that it has gone. */
+export function isNew({ rights }: Entry, { memory }: ClaimView, context: Context): boolean {
+  return memory.requests.some(({ id, at }) => id === rights.request && isRecent(at, context));
 }
 
 function shows(read: Association | undefined, to: Place | undefined): boolean {
@@ -97,9 +102,23 @@ function unsettle(ledger: Ledger, view: ClaimView, at: string, isOpen: boolean, 
   else if (view.claim.deleting) context.due(context.now);
 }
 
-function noteStraggler(ledger: Ledger, { entry, view, move }: Remembered, context: Context): void {
+/** Nothing else goes to a place where the address may be after all. */
+function keepClear(ledger: Ledger, entry: Entry, place: Place, move: Move, context: Context): void {
+  ledger.occupants.set(placeKey(place), entry);
+  context.due(nextLookFor(move.at, context));
+}
+
+function noteStraggler(
+  ledger: Ledger,
+  { entry, view, move }: Remembered,
+  read: Association | undefined,
+  context: Context,
+): void {
   const { at, to } = move.straggler ?? {};
-  if (!at || !to || !isRecent(at, context)) return;
+  if (!at || !to) return;
+  // The read is taken for an old one, but the call may have landed after our latest write.
+  if (shows(read, to) && !shows(entry.association, to)) keepClear(ledger, entry, to, move, context);
+  if (!isRecent(at, context)) return;
   entry.straggler = { to, until: Date.parse(at) + lagMs };
   if (shows(entry.association, to)) return;
   ledger.unsettled.add(view);
@@ -115,11 +134,8 @@ function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, 
   }
   entry.association = corrected(read, move, context);
   entry.pending = move.done ? undefined : move;
-  // A read that shows it elsewhere may be older than any place that we knew of, so nothing else goes there yet.
-  if (move.done && move.to && !shows(entry.association, move.to)) {
-    ledger.occupants.set(placeKey(move.to), entry);
-    context.due(nextLookFor(move.at, context));
-  }
+  // A read that shows it elsewhere may be older than any place that we knew of.
+  if (move.done && move.to && !shows(entry.association, move.to)) keepClear(ledger, entry, move.to, move, context);
   if (entry.pending || entry.unseen || !shows(read, entry.association))
     unsettle(ledger, view, move.at, !move.done, context);
 }
@@ -148,21 +164,31 @@ function applyMoves(ledger: Ledger, views: ClaimView[], isHeeded: Heeding, conte
       latest.view.memory = withMove(latest.view.memory, move.allocationId, move);
       for (const { view } of earlier) ledger.unsettled.add(view);
     }
+    const read = entry.association;
     applyMove(ledger, latest.view, entry, move, context);
-    for (const write of writes) noteStraggler(ledger, write, context);
+    for (const write of writes) noteStraggler(ledger, write, read, context);
   }
 }
 
+function applyRecentRelease(
+  ledger: Ledger,
+  view: ClaimView,
+  entry: Entry,
+  { at, done }: Release,
+  context: Context,
+): void {
+  if (entry.unseen && !isNew(entry, view, context)) ledger.entries.delete(entry.allocationId);
+  else entry.releasing = true;
+  if (!entry.unseen) unsettle(ledger, view, at, !done, context);
+}
+
 function applyReleases(ledger: Ledger, view: ClaimView, isHeeded: Heeding, context: Context): void {
-  for (const { allocationId, at, done } of view.memory.releases) {
-    const entry = ledger.entries.get(allocationId);
+  for (const release of view.memory.releases) {
+    const entry = ledger.entries.get(release.allocationId);
     if (!entry || !isHeeded(view, entry, 'release')) continue;
-    if (done && view.claim.forgeable) ledger.saidReleased.push(entry);
-    if (done) ledger.entries.delete(allocationId);
-    if (!isRecent(at, context)) continue;
-    if (entry.unseen) ledger.entries.delete(allocationId);
-    else entry.releasing = true;
-    if (!entry.unseen) unsettle(ledger, view, at, !done, context);
+    if (release.done && view.claim.forgeable) ledger.saidReleased.push(entry);
+    if (release.done) ledger.entries.delete(entry.allocationId);
+    if (isRecent(release.at, context)) applyRecentRelease(ledger, view, entry, release, context);
   }
 }
 

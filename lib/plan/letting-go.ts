@@ -3,6 +3,7 @@ import type { Problem } from '../model/reasons.js';
 import { subjects } from '../model/state.js';
 import { type ActiveClaim, blockingRefusal } from './claims.js';
 import { type Context, pollMs } from './context.js';
+import { isNew } from './ledger.js';
 import { isRecordedHere } from './ownership.js';
 import type { Seat } from './seats.js';
 
@@ -35,7 +36,7 @@ function release({ entry }: Seat, reason: string, view: ActiveClaim, context: Co
     context.due(context.now + pollMs);
     return {};
   }
-  const actions: Chain['actions'] = [{ type: 'release', address: entry }];
+  const actions: Chain['actions'] = [{ type: 'release', address: entry, isNew: isNew(entry, view, context) }];
   return unlessRefused(view, { key: subjects.release(entry.allocationId), urgent: false, reason, actions }, context);
 }
 

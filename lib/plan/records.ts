@@ -2,6 +2,7 @@ import { placeKey } from '../model/ec2.js';
 import { indexBy, sortBy } from '../model/lists.js';
 import type { AddressRecord, Memory } from '../model/state.js';
 import { timestamp } from '../model/time.js';
+import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
 import type { Ledger } from './ledger.js';
@@ -34,12 +35,11 @@ function recordOf(
   };
 }
 
-function isStillThere(
-  { allocationId, networkInterfaceId, privateIp, associationId }: AddressRecord,
-  ledger: Ledger,
-): boolean {
+/** Whether the address is where the record says, on a target that the claim still selects. */
+export function isStillHeld(record: AddressRecord, view: ClaimView, ledger: Ledger): boolean {
+  const { allocationId, networkInterfaceId, privateIp, associationId } = record;
   const association = ledger.entries.get(allocationId)?.association;
-  if (!association) return false;
+  if (!association || !view.findHolder(association, record)) return false;
   return association.associationId === associationId || placeKey(association) === `${networkInterfaceId}/${privateIp}`;
 }
 
@@ -51,9 +51,7 @@ function untouchable({ view, estate }: Decision, ledger: Ledger, settled: Set<st
     const { publicIp, allocationId, keptFor } = record;
     if (settled.has(allocationId)) return [];
     if (suspended.has(allocationId)) return [record];
-    const isHeld =
-      isStillThere(record, ledger) &&
-      view.findHolder(ledger.entries.get(allocationId)?.association, record) !== undefined;
+    const isHeld = isStillHeld(record, view, ledger);
     if (barred.has(record)) return [isHeld ? record : { publicIp, allocationId, keptFor }];
     return isHeld && estate.retaggedAway.has(allocationId) ? [record] : [];
   });

@@ -10,6 +10,7 @@ import { machineHealth } from './health.js';
 import type { Entry, Ledger } from './ledger.js';
 import { type Estate, mayBeSpokenFor } from './ownership.js';
 import { nodeIp } from './places.js';
+import { isStillHeld } from './records.js';
 import type { Target } from './targets.js';
 
 /** What is true of a pod or node, and so which marks it should have. */
@@ -91,16 +92,21 @@ function holderStandings(
   return standings;
 }
 
+/** The addresses whose holders keep their marks on this claim's account, even if it cannot act on them. */
+function stakesOf({ view, kept, suspended }: Estate, ledger: Ledger): Entry[] {
+  if (view.claim.deleting) return suspended;
+  const records = [...view.records.values()].filter((record) => view.frozen || isStillHeld(record, view, ledger));
+  const recorded = records.flatMap(({ allocationId }) => ledger.entries.get(allocationId) ?? []);
+  // A claim that could not be read or stored may have just been handed an address that it has no record of yet.
+  return [...recorded, ...suspended, ...(view.spec ? kept : [])];
+}
+
 /** Addresses that no claim can act on now, although one has, or may have, a stake in them. */
 function inLimbo(estates: Estate[], decisions: Decision[], ledger: Ledger, context: Context): Entry[] {
   const decided = new Set(decisions.flatMap(({ estate }) => [...estate.kept, ...estate.leaving]));
+  const staked = new Set(estates.flatMap((estate) => stakesOf(estate, ledger)));
   // A claim whose namespace has lost its privilege may still have an address on a node.
   const { privilegedOnly } = context.snapshot;
-  const staked = new Set(
-    estates.flatMap(({ view }) =>
-      (view.claim.deleting ? [] : [...view.records.keys()]).flatMap((id) => ledger.entries.get(id) ?? []),
-    ),
-  );
   return [...ledger.entries.values()].filter(
     (entry) => !decided.has(entry) && (staked.has(entry) || privilegedOnly || mayBeSpokenFor(entry, context)),
   );

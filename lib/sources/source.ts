@@ -59,3 +59,8 @@ export function kindsOf({ claims, otherKinds = [] }: Source): Resource[] {
 export function podSelectorsOf({ podSelectors = [], enrichment }: Source): Selector[] {
   return enrichment ? [...podSelectors, { matchLabels: { [enrichment.label]: 'true' } }] : podSelectors;
 }
+
+export function inheritedMarks(object: KubeObject, sources: Source[]): MarkKeys {
+  const all = sources.flatMap((source) => source.inheritedMarks?.(object) ?? []);
+  return { labels: all.flatMap(({ labels }) => labels), annotations: all.flatMap(({ annotations }) => annotations) };
+}

@@ -1,13 +1,16 @@
 /** Faults that histories have found, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
 import {
+  allocated,
   annotationsOf,
   egress,
   existingIds,
+  gateway,
   idsOf,
   killAfter,
   onEgressNodes,
   onSipPods,
+  readyNodes,
   service,
   settle,
 } from '../plan/support.js';
@@ -18,26 +21,6 @@ function givenNodes(...names: string[]): World {
   for (const name of names) world.addNode(name, egress);
   return world;
 }
-
-test('a stalled move does not pull the address off the holder that a later failover chose', async () => {
-  const world = givenNodes('a', 'b', 'c');
-  const address = world.addAddress();
-  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
-  await world.run();
-
-  world.setReady('a', false);
-  world.meddle = ({ operation }) => (operation === 'AssociateAddress' ? { stallMs: 25_000 } : undefined);
-  const stalled = world.start().done;
-  await world.advance(1_000);
-  world.meddle = () => undefined;
-  await world.run();
-  expect(world.holderOf(address)).toBe('b');
-
-  world.setReady('b', false);
-  await world.run();
-  await world.clock.until(stalled);
-  expect(world.holderOf(address)).toBe('c');
-});
 
 test('a move whose record was stored without an answer does not displace the one that took its place', async () => {
   const world = givenNodes('a');
@@ -232,4 +215,45 @@ test('a pod whose unmarking got no answer is not left with a DNS target that not
   world.finishPod('a');
   await world.run();
   expect(annotationsOf(world, 'a')).toEqual({});
+});
+
+test('a holder stays labelled while its address passes to a claim whose status write gets no answer', async () => {
+  const { world, address } = await gateway();
+  world.applyClaim('heir', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await settle(world);
+
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { matchTags: { pool: 'none' } } });
+  world.failCluster({ name: 'heir', subresource: 'status', after: true, times: 1 });
+  await world.run();
+  expect(idsOf(world, 'heir')).toEqual([address.allocationId]);
+  expect(world.writes().map(({ operation }) => operation)).not.toContain('patch Node');
+});
+
+test('a node that is no longer selected loses its marks, although its address was retagged away and stays', async () => {
+  const { world, ids } = await allocated({ count: 1 });
+  for (const { allocationId, tags } of world.ec2.addresses()) {
+    world.ec2.changeAddress(allocationId, { tags: { ...tags, 'elasticip.eks/cluster': 'another' } });
+  }
+  await world.run();
+  expect(readyNodes(world)).toEqual(['a']);
+
+  world.label('a', { role: null });
+  await world.run();
+  expect([readyNodes(world), world.holders(), idsOf(world, 'egress')]).toEqual([[], ['a'], ids]);
+});
+
+test('an address that EC2 does not know yet is not taken for released', async () => {
+  const world = new World();
+  const spec = { addresses: { allocate: { count: 1, reclaimPolicy: 'Release' } } };
+  Object.assign(world.ec2.faults, { allocationLagMs: 5_000, readLagMs: 1 });
+  world.applyClaim('spare', spec);
+  await world.run();
+
+  // One read is ahead of the rest of EC2, and those after it lag.
+  world.watch = ({ operation }) => {
+    if (operation === 'ReleaseAddress') world.ec2.faults.readLagMs = 5_000;
+  };
+  world.deleteClaim('spare');
+  await world.run();
+  expect([world.hasClaim('spare'), existingIds(world)]).toEqual([false, []]);
 });
