@@ -1,7 +1,9 @@
 /** What users, controllers and strangers do. A change that has nothing to act on does nothing. */
+
 import { resources } from '../../../lib/model/kube.js';
 import type { Trigger } from '../../../lib/model/trigger.js';
 import { addressAt } from '../../emulator/ec2/associations.js';
+import type { Address } from '../../emulator/ec2/model.js';
 import { type Cast, nodeNames, podNames } from './cast.js';
 import { type Change, choose } from './history.js';
 
@@ -123,14 +125,14 @@ function changeClaim(cast: Cast, { does, pick, claim: next }: Change<'claim'>): 
   return void acts[does]();
 }
 
-function changeAddress(cast: Cast, { does, pick }: Change<'address'>): undefined {
+function changeAddress(cast: Cast, { does, pick, claimed }: Change<'address'>): undefined {
   const { world, foreignInterfaces } = cast;
   const { ec2 } = world;
   const isForeign = (interfaceId = '') => foreignInterfaces.includes(interfaceId);
-  const address = choose(
-    preferring(ec2.addresses(), ({ association }) => does === 'handOver' && isForeign(association?.interfaceId)),
-    pick,
-  );
+  const statuses = JSON.stringify(world.kube.list(resources.claim).map(({ status }) => status));
+  const isPreferred = ({ allocationId, association }: Address) =>
+    does === 'handOver' ? isForeign(association?.interfaceId) : claimed && statuses.includes(allocationId);
+  const address = choose(preferring(ec2.addresses(), isPreferred), pick);
   if (!address) return undefined;
   const { allocationId, tags, association } = address;
   const retag = (changes: object) => ec2.changeAddress(allocationId, { tags: { ...tags, ...changes } });

@@ -57,6 +57,16 @@ const themes = {
     sources: { count: 6, existing: 1, perTarget: 3 },
     changes: { node: 1, pod: 1, claim: 8, address: 1 },
   },
+  rivals: {
+    targets: { nodes: 5, pods: 3, networkInterface: 1 },
+    sources: { count: 1, existing: 4, matchTags: 3 },
+    changes: { node: 2, pod: 1, claim: 8, address: 2 },
+  },
+  strangers: {
+    targets: { nodes: 4, pods: 3, networkInterface: 1, none: 1 },
+    sources: { count: 3, existing: 1, matchTags: 1, perTarget: 2 },
+    changes: { node: 2, pod: 1, claim: 3, address: 5 },
+  },
   anything: {
     targets: { nodes: 4, pods: 3, pod: 2, networkInterface: 3, none: 1 },
     sources: { count: 1, existing: 2, matchTags: 2, perTarget: 1 },
@@ -103,8 +113,10 @@ const podChange = record({
 
 const addressChange = record({
   on: oneOf('address'),
-  does: weighted({ steal: 4, detach: 2, release: 2, disown: 1, regroup: 1, handOver: 3, occupy: 2, lock: 1 }),
+  does: weighted({ steal: 4, detach: 2, release: 2, disown: 2, regroup: 1, handOver: 3, occupy: 2, lock: 1 }),
   pick: small,
+  /** Prefers one that a claim's status shows. */
+  claimed: mostly,
 });
 
 const claimChange = (theme: Theme) =>
@@ -152,7 +164,7 @@ const outage = record({
 const stepOf = (theme: Theme) =>
   record({
     change: changeOf(theme),
-    mishap: fc.option(mishap, { nil: undefined, freq: 3 }),
+    mishaps: fc.array(mishap, { maxLength: 2 }),
     outage: fc.oneof({ weight: 6, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: outage }),
     event: weighted({ prompt: 7, dropped: 2, doubled: 1, late: 1, burst: 1, byHand: 1 }),
     /** Until the next step. The short ones land inside a pass. */
@@ -197,11 +209,13 @@ const historyOf = (theme: Theme) =>
     tightQuota: rarely,
     /** Lists by namespace, and lets the tenant allocate only two addresses. */
     narrowSettings: rarely,
+    /** Divides every wait, so that all steps fall within a few passes and one spell of lag. */
+    haste: oneOf(1, 1, 40),
     /** Seeds the latency of each call. */
     jitter: fc.nat(9999),
     nodes: fc.array(node, { minLength: 3, maxLength: 4 }),
     pods: fc.array(pod, { minLength: 1, maxLength: 3 }),
-    claims: fc.array(claimOf(theme), { minLength: 1, maxLength: 2 }),
+    claims: fc.array(claimOf(theme), { minLength: theme === themes.rivals ? 2 : 1, maxLength: 2 }),
     /** Whether the steps begin once all that has been served. */
     settled: theme === themes.lifeOfAnAddress ? fc.boolean() : mostly,
     steps: fc.array(stepOf(theme), { minLength: 1, maxLength: 6, size: 'max' }),

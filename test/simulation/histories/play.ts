@@ -87,7 +87,7 @@ class Play {
     for (const step of history.steps) {
       if (oracle.violation) return;
       this.take(step);
-      await world.advance(step.waitMs);
+      await world.advance(Math.round(step.waitMs / history.haste));
     }
     this.weather.calm();
     await world.clock.until(Promise.all(this.invocations));
@@ -111,10 +111,10 @@ class Play {
     world.note(`pods ${JSON.stringify([...world.pods.values()])}`);
   }
 
-  private take({ change, mishap, outage, event }: Step): void {
+  private take({ change, mishaps, outage, event }: Step): void {
     const trigger = applyChange(this.cast, change) ?? { kind: event === 'byHand' ? 'resync' : 'change' };
     this.oracle.look();
-    if (mishap) this.weather.expect(mishap);
+    for (const mishap of mishaps) this.weather.expect(mishap);
     if (outage) this.weather.begin(outage);
     this.tally.add(`events: ${event}`);
     for (const delayMs of deliveryDelaysMs[event]) this.invocations.push(this.invoke(trigger, delayMs));

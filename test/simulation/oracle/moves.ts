@@ -25,13 +25,15 @@ import {
 
 type Markable = NodeObject | PodObject;
 
-export function takenFromStranger(address: Address, evidence: Evidence): string | undefined {
+/** An association can insist that the address is free. A release cannot, and in a default VPC it detaches. */
+export function takenFromStranger(address: Address, to: Place | undefined, evidence: Evidence): string | undefined {
   const from = address.association?.interfaceId ?? '';
   if (!evidence.foreignInterfaces.includes(from)) return undefined;
   const isOursToTake = ({ association, tags }: Address) =>
-    association &&
-    (!evidence.foreignInterfaces.includes(association.interfaceId) ||
-      tags[tag('takeover')] === association.interfaceId);
+    association
+      ? !evidence.foreignInterfaces.includes(association.interfaceId) ||
+        tags[tag('takeover')] === association.interfaceId
+      : !to && evidence.released.has(address.allocationId);
   if (evidence.versionsOf(address).some(isOursToTake)) return undefined;
   return `${address.allocationId} is taken from the foreign interface ${from}`;
 }

@@ -164,7 +164,7 @@ export class Oracle {
     if (to) this.check('only where a claim wants it', unwanted(address, to, evidence));
     if (!this.circumstances.isWithinBounds()) return;
     if (to) this.check('no displacement', displaced(address, to, evidence));
-    this.check('nothing taken from a stranger', takenFromStranger(address, evidence));
+    this.check('nothing taken from a stranger', takenFromStranger(address, to, evidence));
     this.check('a healthy holder keeps its address', takenFromHealthy(address, asFirstDecided(address, evidence)));
   }
 
