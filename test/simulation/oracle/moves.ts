@@ -2,6 +2,7 @@
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import type { NodeObject, PodObject } from '../stories.js';
 import type { Evidence } from './evidence.js';
+import { isSurplus } from './releases.js';
 import {
   addressAt,
   allocatedBy,
@@ -77,9 +78,14 @@ function rightfulHolder(frame: Frame, claimUid: unknown, { allocationId, associa
   return asksFor(claim, address) && mayHold(target, address) && !isOwnedElsewhere ? target : undefined;
 }
 
-function steadyHolder(address: Address, { now, lagged }: Evidence): { claim: Claim; holder: Target } | undefined {
+function steadyHolder(address: Address, evidence: Evidence): { claim: Claim; holder: Target } | undefined {
+  const { now, lagged } = evidence;
   const claims = [...now.claims, ...(lagged[0]?.claims ?? [])].filter((claim) => lists(claim, address.allocationId));
-  for (const claim of claims) {
+  const mayLookSurplus = ({ metadata }: Claim) =>
+    now.claims.some(
+      (claim) => claim.metadata.uid === metadata.uid && claim.spec.addresses.allocate && isSurplus(claim, evidence),
+    );
+  for (const claim of claims.filter((each) => !mayLookSurplus(each))) {
     const holder = rightfulHolder(now, claim.metadata.uid, address);
     if (holder && lagged.every((frame) => rightfulHolder(frame, claim.metadata.uid, address)?.uid === holder.uid)) {
       return { claim, holder };

@@ -4,7 +4,7 @@ import type { Evidence } from './evidence.js';
 import { allocatedBy, type Claim, type Frame, isForbidden, keyOf, mayUse, tag, targetsOf } from './truth.js';
 
 /** What is left must be enough. One that a stranger took away counts while a read could still show it. */
-function isSurplus(claim: Claim, { now, lagged, released }: Evidence): boolean {
+export function isSurplus(claim: Claim, { now, lagged, released }: Evidence): boolean {
   const owned = new Set(lagged.flatMap((frame) => allocatedBy(frame, keyOf(claim)).map((each) => each.allocationId)));
   const counted = [...owned].filter((id) => now.addresses.has(id) || !released.has(id));
   const { count, perTarget } = claim.spec.addresses.allocate ?? {};
