@@ -35,9 +35,6 @@ export type Ec2Output<Action extends Ec2Action> = Omit<
   '$metadata'
 >;
 
-/** Every EC2 action that a pass can call. */
-export const ec2Actions = Object.keys(commands) as Ec2Action[];
-
 /** One call, in the SDK's shapes. It fails with a `Fault`, or with an error that has the SDK's `$metadata`. */
 export type Ec2Call = <Action extends Ec2Action>(action: Action, input: Ec2Input<Action>) => Promise<Ec2Output<Action>>;
 

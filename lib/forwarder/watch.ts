@@ -11,7 +11,7 @@ import type { Log } from '../pass/ports.js';
 import { withDeadline } from './deadline.js';
 
 /** The API server ends each watch after `seconds`. One that is still open `graceMs` later has gone silent. */
-export const watchLife = { seconds: 30, graceMs: 5_000 };
+const watchLife = { seconds: 30, graceMs: 5_000 };
 const backoff = { retries: Number.POSITIVE_INFINITY, minTimeout: 100, maxTimeout: 2_000, randomize: true };
 const shortestTurnMs = 1_000;
 const slowestRetryMs = 60_000;

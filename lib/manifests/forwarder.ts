@@ -4,7 +4,7 @@ import type { KubeObject } from '../model/kube.js';
 import { bundleCommand, bundleConfigMap, bundleFolder } from './bundle.js';
 import { annotated, forwarderName, kinds, manifest, productLabels } from './objects.js';
 
-export const defaultForwarderImage = 'public.ecr.aws/docker/library/node:24-alpine';
+const defaultForwarderImage = 'public.ecr.aws/docker/library/node:24-alpine';
 
 /** With `hostNetwork` it is the node's port too, so it is one that common agents leave free. */
 const healthPort = 18630;

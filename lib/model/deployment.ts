@@ -19,8 +19,6 @@ export const forwarderOptionsSchema = z.strictObject({
   hostNetwork: z.boolean().optional(),
 });
 
-export type ForwarderOptions = z.infer<typeof forwarderOptionsSchema>;
-
 // A newer stack may add fields here. A setting that this release does not know is refused, since it may change a pass.
 const deploymentSchema = z.object({
   settings: z.record(z.string(), z.unknown()),

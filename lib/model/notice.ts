@@ -1,15 +1,7 @@
 import * as z from 'zod';
 
 /** From the least to the most severe. */
-export const noticeKinds = [
-  'rebalance',
-  'scale-in',
-  'spot',
-  'stopping',
-  'stopped',
-  'shutting-down',
-  'terminated',
-] as const;
+const noticeKinds = ['rebalance', 'scale-in', 'spot', 'stopping', 'stopped', 'shutting-down', 'terminated'] as const;
 
 const noticeSchema = z.object({
   kind: z.enum(noticeKinds),

@@ -24,7 +24,7 @@ export interface Standing {
   doubt?: 'keep' | 'fade';
 }
 
-export const noStanding: Standing = { labels: {}, annotations: {} };
+const noStanding: Standing = { labels: {}, annotations: {} };
 
 export function holding(base: Standing, target: Target, address: Address, marks: MarkSpec, isReady = true): Standing {
   const isPod = target.holder.kind === 'Pod';

@@ -1,8 +1,8 @@
 /** Nodes and pods with the bulk of real ones, since most of what a list costs is their size. */
 import { createHash } from 'node:crypto';
+import type { StoryNode, StoryPod } from '../sandbox/holders.js';
 import type { Sandbox } from '../sandbox/index.js';
 import { condition, type PodOptions } from '../sandbox/objects.js';
-import type { StoryNode, StoryPod } from '../sandbox/stories.js';
 import { times } from './rig.js';
 
 const zones = ['us-east-1a', 'us-east-1b', 'us-east-1c'];

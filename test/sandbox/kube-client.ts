@@ -29,7 +29,7 @@ interface Resource {
   namespaced: boolean;
 }
 
-export class KubeError extends Error {
+class KubeError extends Error {
   constructor(
     readonly code: number,
     message: string,
@@ -38,7 +38,7 @@ export class KubeError extends Error {
   }
 }
 
-export function ignoreMissing(error: unknown): undefined {
+function ignoreMissing(error: unknown): undefined {
   if (error instanceof KubeError && error.code === 404) return undefined;
   throw error;
 }

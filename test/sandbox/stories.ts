@@ -5,6 +5,7 @@ import type { Tags } from '../emulator/ec2/model.js';
 import type { AddressOptions, AddressTruth } from '../emulator/ec2/world.js';
 import { stateChange } from '../support/events.js';
 import { assignPodIp, branchAnnotation } from './cni.js';
+import { type AddressRef, holderOf, type StoryNode, type StoryPod } from './holders.js';
 import type { KubeClient, KubeObject } from './kube-client.js';
 import {
   condition,
@@ -17,23 +18,6 @@ import {
   runningStatus,
   toTaint,
 } from './objects.js';
-
-export interface StoryNode {
-  name: string;
-  uid: string;
-  instanceId: string;
-  interfaceId: string;
-  privateIp: string;
-  zone: string;
-}
-
-export interface StoryPod {
-  name: string;
-  namespace: string;
-  uid: string;
-  ip?: string;
-  interfaceId?: string;
-}
 
 /** The steps of a test, each of which keeps the cluster and EC2 in step. The namespace defaults to the product's. */
 export class Stories {
@@ -171,16 +155,8 @@ export class Stories {
     return this.ec2.addAddress({ ...options, tags: { 'elasticip.eks/cluster': this.settings.clusterName, ...tags } });
   }
 
-  /** The node or pod on whose IP EC2 has the address; else that IP; `undefined` if it is attached to nothing. */
-  holderOf(address: string | { allocationId: string }): string | undefined {
-    const { association } = this.ec2.address(typeof address === 'string' ? address : address.allocationId);
-    if (!association) return undefined;
-    const { interfaceId, privateIp } = association;
-    const node = [...this.nodes.values()].find(
-      (each) => each.interfaceId === interfaceId && each.privateIp === privateIp,
-    );
-    const pod = [...this.pods.values()].findLast((each) => each.interfaceId === interfaceId && each.ip === privateIp);
-    return (node ?? pod)?.name ?? privateIp;
+  holderOf(address: AddressRef): string | undefined {
+    return holderOf(address, this.ec2, this.nodes.values(), this.pods.values());
   }
 
   /** Namespaces, CRDs, RBAC and ConfigMaps stay. */

@@ -8,6 +8,7 @@ import { Ec2Core } from '../emulator/ec2/core.js';
 import type { Tags } from '../emulator/ec2/model.js';
 import type { AddressOptions, AddressTruth } from '../emulator/ec2/world.js';
 import { assignPodIp, branchAnnotation } from '../sandbox/cni.js';
+import { type AddressRef, holderOf, type StoryNode, type StoryPod } from '../sandbox/holders.js';
 import {
   type NodeOptions,
   nodeObject,
@@ -16,7 +17,6 @@ import {
   type Readiness,
   toTaint,
 } from '../sandbox/objects.js';
-import type { StoryNode, StoryPod } from '../sandbox/stories.js';
 import { timestamp } from '../support/events.js';
 import { VirtualClock } from './clock.js';
 import { replacing } from './json.js';
@@ -213,15 +213,8 @@ export class Stories {
     return this.ec2.addAddress({ ...options, tags: { 'elasticip.eks/cluster': this.settings.clusterName, ...tags } });
   }
 
-  /** The node or pod on whose IP EC2 has the address; else that IP; `undefined` if it is attached to nothing. */
-  holderOf(address: string | { allocationId: string }): string | undefined {
-    const { association } = this.ec2.address(typeof address === 'string' ? address : address.allocationId);
-    if (!association) return undefined;
-    const isThere = (interfaceId?: string, ip?: string) =>
-      interfaceId === association.interfaceId && ip === association.privateIp;
-    const node = [...this.nodes.values()].find(({ interfaceId, privateIp }) => isThere(interfaceId, privateIp));
-    const pod = [...this.pods.values()].findLast(({ interfaceId, ip }) => isThere(interfaceId, ip));
-    return (node ?? pod)?.name ?? association.privateIp;
+  holderOf(address: AddressRef): string | undefined {
+    return holderOf(address, this.ec2, this.nodes.values(), this.pods.values());
   }
 
   /** Of every attached address, sorted. */

@@ -15,7 +15,7 @@ import { memoryCluster } from './memory-cluster.js';
 import { Stories } from './stories.js';
 import { type Entry, formatTrace, isLease } from './trace.js';
 
-export const functionTimeoutMs = 300_000;
+const functionTimeoutMs = 300_000;
 const readTimeoutMs = 20_000;
 
 export interface ClusterFailure {

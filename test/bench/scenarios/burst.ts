@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { egressStories, egressTarget } from '../../e2e/egress.js';
+import type { StoryNode } from '../../sandbox/holders.js';
 import type { Sandbox } from '../../sandbox/index.js';
-import type { StoryNode } from '../../sandbox/stories.js';
 import { spotWarning, stateChange } from '../../support/events.js';
 import { addNode } from '../cluster.js';
 import type { Scenario } from '../figures.js';

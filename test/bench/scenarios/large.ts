@@ -1,7 +1,7 @@
 import { groupBy } from '../../../lib/model/lists.js';
+import type { StoryPod } from '../../sandbox/holders.js';
 import type { Sandbox } from '../../sandbox/index.js';
 import { peakRssOf } from '../../sandbox/processes.js';
-import type { StoryPod } from '../../sandbox/stories.js';
 import { foreignEvents, idleSweeps, writesIn } from '../at-rest.js';
 import { addPod, addServedClaim, addWorkers, sipLabels, sipTarget } from '../cluster.js';
 import { type Figure, megabytes, type Scenario } from '../figures.js';

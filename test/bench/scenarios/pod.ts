@@ -1,6 +1,6 @@
+import type { StoryNode } from '../../sandbox/holders.js';
 import type { Sandbox } from '../../sandbox/index.js';
 import { runningStatus } from '../../sandbox/objects.js';
-import type { StoryNode } from '../../sandbox/stories.js';
 import { addPod, addWorkers } from '../cluster.js';
 import { median, type Scenario } from '../figures.js';
 import { moveFloor } from '../floors.js';

@@ -6,7 +6,7 @@ import { type ClaimShape, choose, type NodeShape, type PodShape, privileged, ten
 export const startupTaint = 'example.com/no-eip';
 export const nodeNames = ['n0', 'n1', 'n2', 'n3', 'n4'];
 export const podNames = ['p0', 'p1', 'p2'];
-export const claimNames = ['c0', 'c1', 'c2'];
+const claimNames = ['c0', 'c1', 'c2'];
 
 interface UsedIp {
   ip: string;

@@ -117,7 +117,7 @@ function placeOf(frame: Frame, object: Markable): Place | undefined {
 }
 
 /** Each mark that says "this holds an address". */
-export function marksOn(object: Markable): string[] {
+function marksOn(object: Markable): string[] {
   const id = object.metadata.annotations?.[tag('allocation-id')];
   const isUntainted = object.kind === 'Node' && !JSON.stringify(object.spec).includes('no-eip');
   return [
