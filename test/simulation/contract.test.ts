@@ -119,6 +119,15 @@ describe.each([
     await expect(patch(body, { subresource: 'status' })).rejects.toMatchObject(fault('conflict'));
   });
 
+  test("a strategic patch of a pod's status checks the version too", async () => {
+    const { object, patch } = await given(resources.pod);
+    const conditions = [{ type: 'example.com/gate', status: 'True' }];
+    const body = { metadata: { resourceVersion: object.metadata.resourceVersion }, status: { conditions } };
+    const options = { subresource: 'status', strategic: true };
+    await patch(body, options);
+    await expect(patch(body, options)).rejects.toMatchObject(fault('conflict'));
+  });
+
   test("a status write checks a pod's uid, and not a claim's", async () => {
     const body = { metadata: { uid: 'another' }, status: {} };
     const [pod, claim] = [await given(resources.pod), await given(resources.claim)];
