@@ -1,6 +1,11 @@
 import type { StringMap } from './kube.js';
 import type { Notice } from './notice.js';
 
+export interface Marks {
+  labels: StringMap;
+  annotations: StringMap;
+}
+
 export interface MarkKeys {
   labels: string[];
   annotations: string[];

@@ -1,5 +1,5 @@
 import type { Claim } from './claim.js';
-import type { Node, Pod } from './cluster.js';
+import type { Marks, Node, Pod } from './cluster.js';
 import type { Address, Association, Origin, Place } from './ec2.js';
 import type { KubeObject, ObjectRef, Patch } from './kube.js';
 import type { EventReason } from './reasons.js';
@@ -19,7 +19,8 @@ export type AddressAction =
   | { type: 'untag'; address: Address; keys: string[] };
 
 export type MarkAction =
-  | { type: 'mark' | 'unmark'; object: Node | Pod; labels: KeyChanges; annotations: KeyChanges }
+  /** `from`: our marks as the changes expect to find them. */
+  | { type: 'mark' | 'unmark'; object: Node | Pod; from: Marks; labels: KeyChanges; annotations: KeyChanges }
   | { type: 'setGate'; object: Pod; open: boolean }
   | { type: 'removeTaint'; object: Node; key: string }
   | { type: 'removeNotice'; object: Node }

@@ -86,8 +86,10 @@ const memorySchema = z.object({
   requests: listOf(requestSchema),
   releases: listOf(releaseSchema),
   refusals: listOf(refusalSchema),
-  /** The allocation ids of the latest allocations that left the record unreleased. Having been published, they are no duplicates. */
+  /** The ids of the latest allocations that are off the record and were, or may have been, published. They are no duplicates. */
   formerly: listOf(z.string()),
+  /** Those of them that no read showed any more. If one turns up after its replacement, no count has shrunk, so it is not released. */
+  lost: listOf(z.string()),
   /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
   vacated: listOf(z.object({ allocationId: z.string(), networkInterfaceId: z.string() })),
   /** The user's tags that we wrote, so that one dropped from the spec can be removed. */

@@ -1,5 +1,5 @@
-import { isFault } from '../model/faults.js';
-import type { KubeObject, ObjectRef, Patch } from '../model/kube.js';
+import { Fault, isFault } from '../model/faults.js';
+import { describeRef, type KubeObject, type ObjectRef, type Patch } from '../model/kube.js';
 import type { Cluster } from './ports.js';
 
 const maxAttempts = 5;
@@ -20,14 +20,15 @@ export async function edit(
   patchFor: (object: KubeObject) => Patch | undefined,
   known?: KubeObject,
 ): Promise<KubeObject | undefined> {
-  for (let attempts = 1; ; attempts++) {
+  for (let attempts = 1; attempts <= maxAttempts; attempts++) {
     const object = (attempts === 1 && known) || (await cluster.get(ref));
     if (!object || object.metadata.uid !== uid) return undefined;
     const patch = patchFor(object);
     try {
       return patch ? await cluster.patch(ref, atVersion(patch, object)) : object;
     } catch (error) {
-      if (!isFault(error, 'conflict', 'notFound') || attempts === maxAttempts) throw error;
+      if (!isFault(error, 'conflict', 'notFound')) throw error;
     }
   }
+  throw new Fault('passing', `Somebody else changed ${describeRef(ref)} before each of ${maxAttempts} attempts`);
 }

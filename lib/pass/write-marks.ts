@@ -1,8 +1,8 @@
-import type { Node, Pod } from '../model/cluster.js';
+import type { Marks, Node, Pod } from '../model/cluster.js';
 import { Fault, isFault } from '../model/faults.js';
 import { keys } from '../model/keys.js';
 import { type KubeObject, type ObjectRef, type Patch, resources } from '../model/kube.js';
-import type { KeyChanges, MarkAction } from '../model/plan.js';
+import type { MarkAction } from '../model/plan.js';
 import { storePod } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { kubeTimestamp } from '../model/time.js';
@@ -10,6 +10,8 @@ import type { Source } from '../sources/source.js';
 import { edit } from './edit.js';
 import type { Cluster, Ports } from './ports.js';
 import { viewOfNode, viewOfPod } from './views.js';
+
+type MarkChange = Extract<MarkAction, { from: Marks }>;
 
 export function refTo(object: Pick<Node, 'kind' | 'name'> | Pod): ObjectRef {
   if (object.kind === 'Node') return { resource: resources.node, name: object.name };
@@ -43,31 +45,26 @@ function withoutTaint(node: KubeObject, key: string): Patch | undefined {
 }
 
 /** An earlier action of the chain may have written it since the plan was made. */
-function lastSeen(object: Node | Pod, { nodes, pods }: Snapshot): Node | Pod {
+function lastSeen(object: Node | Pod, { nodes, pods }: Snapshot): KubeObject {
   const stored = object.kind === 'Node' ? nodes.get(object.name) : pods.get(object.namespace)?.get(object.name);
-  return stored?.uid === object.uid ? stored : object;
+  const { kind, name, uid, resourceVersion, labels, annotations } = stored?.uid === object.uid ? stored : object;
+  return { apiVersion: 'v1', kind, metadata: { name, uid, resourceVersion, labels, annotations } };
 }
 
-/**
- * With a version check, since a process that froze may send its write after another's: it would undo later marks, or
- * drop keys from the list, and nothing would ever withdraw those. Others' changes to other keys only cost a read.
- */
-function patchAsSeen(cluster: Cluster, seen: Node | Pod, patch: Patch): Promise<KubeObject | undefined> {
-  const { kind, name, uid, resourceVersion, labels, annotations } = seen;
-  const changes = (patch.body.metadata ?? {}) as Partial<Record<'labels' | 'annotations', KeyChanges>>;
-  const unlessOvertaken = ({ metadata }: KubeObject): Patch => {
-    const isAsSeen =
-      Object.keys(changes.labels ?? {}).every((key) => metadata.labels?.[key] === labels[key]) &&
-      [keys.marks, ...Object.keys(changes.annotations ?? {})].every(
-        (key) => metadata.annotations?.[key] === annotations[key],
-      );
-    if (!isAsSeen) throw new Fault('conflict', `The marks of ${kind} ${name} have changed since they were read`);
-    return patch;
-  };
-  const known = { apiVersion: 'v1', kind, metadata: { name, uid, resourceVersion, labels, annotations } };
-  return edit(cluster, refTo(seen), uid, unlessOvertaken, known);
+/** Changes that were worked out from other marks could drop keys from the list, and nothing would ever withdraw those. */
+function markPatch({ kind, metadata }: KubeObject, { from, labels, annotations }: MarkChange): Patch {
+  const isAsExpected = (field: keyof Marks, touched: string[]): boolean =>
+    touched.every((key) => metadata[field]?.[key] === from[field][key]);
+  if (
+    !isAsExpected('labels', Object.keys(labels)) ||
+    !isAsExpected('annotations', [keys.marks, ...Object.keys(annotations)])
+  ) {
+    throw new Fault('conflict', `The marks of ${kind} ${metadata.name} have changed since they were read`);
+  }
+  return { body: { metadata: { labels, annotations } } };
 }
 
+/** Each with a version check, so that a process that froze before sending it cannot undo what a later pass wrote. */
 function send(
   action: Exclude<MarkAction, { type: 'unmarkCiliumNode' }>,
   { cluster, clock }: Ports,
@@ -77,7 +74,7 @@ function send(
   const [ref, seen] = [refTo(object), lastSeen(object, snapshot)];
   switch (action.type) {
     case 'setGate':
-      return patchAsSeen(cluster, seen, gatePatch(action.open, clock.now()));
+      return edit(cluster, ref, object.uid, () => gatePatch(action.open, clock.now()), seen);
     case 'removeTaint':
       return edit(cluster, ref, object.uid, (node) => withoutTaint(node, action.key));
     case 'removeNotice':
@@ -88,9 +85,7 @@ function send(
           : undefined,
       );
     default:
-      return patchAsSeen(cluster, seen, {
-        body: { metadata: { labels: action.labels, annotations: action.annotations } },
-      });
+      return edit(cluster, ref, object.uid, (current) => markPatch(current, action), seen);
   }
 }
 

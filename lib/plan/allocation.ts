@@ -61,7 +61,7 @@ interface Need {
 }
 
 function needOf(
-  { kept, barred, pins }: Estate,
+  { kept, barred, pins, outbid }: Estate,
   view: ActiveClaim,
   { size }: AllocateSpec,
   awaited: AllocationRequest[],
@@ -70,7 +70,8 @@ function needOf(
   const { targets, claim } = view;
   if ('count' in size) {
     const canBeServed = targets.length === 0 || targets.some(({ problem }) => !problem);
-    const missing = canBeServed ? size.count - kept.length - barred.length - awaited.length : 0;
+    const returning = [...outbid].filter(({ rights }) => rights.owner === claim.key);
+    const missing = canBeServed ? size.count - kept.length - returning.length - barred.length - awaited.length : 0;
     return { slots: Array.from({ length: Math.max(0, missing) }, () => undefined) };
   }
   const served = new Set([...pins.values(), ...[...barred, ...awaited].map(({ keptFor }) => keptFor)]);

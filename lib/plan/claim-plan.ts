@@ -13,7 +13,7 @@ import { conditionEvents, heldBack, recordEvents, telling, waitingEvent } from '
 import type { Ledger } from './ledger.js';
 import { withIntent, withoutExpired } from './memory.js';
 import type { Progress } from './progress.js';
-import { departuresOf, formerlyOf, recordsOf, vacatedOf } from './records.js';
+import { departuresOf, formerlyOf, lostOf, recordsOf, vacatedOf } from './records.js';
 import type { Target } from './targets.js';
 
 function conditionOf({ state, object }: Claim, { reason, message }: Finding, now: number): Condition {
@@ -41,7 +41,7 @@ export function frozenPlan({ claim, spec }: ClaimView, problem: Problem, { now }
 function memoryOf(
   decision: Decision,
   { chains }: Progress,
-  notes: Pick<Memory, 'told' | 'formerly' | 'vacated'>,
+  notes: Pick<Memory, 'told' | 'formerly' | 'lost' | 'vacated'>,
   context: Context,
 ): Memory {
   const { view, allocation, tagging } = decision;
@@ -85,7 +85,12 @@ export function claimPlan(decision: Decision, progress: Progress, ledger: Ledger
   const { told, untold } = isSettled ? telling(blocked, remembered.told) : { told: remembered.told, untold: [] };
   const addresses = recordsOf(decision, ledger, context);
   const departures = departuresOf(decision, addresses, ledger);
-  const notes = { told, formerly: formerlyOf(decision, departures), vacated: vacatedOf(decision, ledger) };
+  const notes = {
+    told,
+    formerly: formerlyOf(decision, departures),
+    lost: lostOf(decision, departures),
+    vacated: vacatedOf(decision, ledger),
+  };
   const memory = memoryOf(decision, progress, notes, context);
   const finding = nextFinding(decision, progress, memory, ledger);
   const state = {

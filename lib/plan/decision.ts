@@ -51,7 +51,7 @@ export function decide(estates: Estate[], ledger: Ledger, newRequestId: () => st
     const strays = seats.filter((seat) => seat.stray && !moving.has(seat));
     const leaving = estate.leaving.flatMap((entry) => {
       const seat = seatOf(estate, entry);
-      const step = letGo(seat, estate.releasing.has(entry), view, context);
+      const step = letGo(seat, estate, view, context);
       return step ? [{ seat, step }] : [];
     });
     const steps: Step[] = [

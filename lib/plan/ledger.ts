@@ -15,7 +15,7 @@ export interface Entry extends Address {
   unseen?: boolean;
   /** A move or detachment whose outcome is not known. */
   pending?: Move;
-  /** Where an unanswered call may still put it, and until when. Till then it goes nowhere else, and nothing else goes there. */
+  /** Where a call of ours may yet turn out to have put it, and until when. Till then it goes nowhere else, and nothing else goes there. */
   straggler?: { to: Place; until: number };
   /** A release whose outcome is not known. */
   releasing?: boolean;
@@ -48,9 +48,11 @@ function shows(read: Association | undefined, to: Place | undefined): boolean {
 }
 
 /** Only a place where the address has not just been proves that a move happened. */
-function isSeen(move: Move, read: Association | undefined): boolean {
-  if (!shows(read, move.to)) return false;
-  return move.to ? !move.before.includes(placeKey(move.to)) : !move.previous;
+function isSeen({ to, before, previous }: Move, read: Association | undefined, context: Context): boolean {
+  if (!shows(read, to)) return false;
+  if (!to) return !previous;
+  const hasLongLeft = previous !== undefined && !isRecent(previous.at, context) && !shows(read, previous.to);
+  return hasLongLeft || !before.includes(placeKey(to));
 }
 
 function corrected(read: Association | undefined, move: Move, context: Context): Association | undefined {
@@ -128,14 +130,17 @@ function noteStraggler(
 function applyMove(ledger: Ledger, view: ClaimView, entry: Entry, stored: Move, context: Context): void {
   const read = entry.association;
   let move = stored;
-  if (!move.done && !entry.unseen && isSeen(move, read)) {
+  if (!move.done && !entry.unseen && isSeen(move, read, context)) {
     move = { ...move, at: timestamp(context.now), done: true, associationId: read?.associationId, previous: undefined };
     view.memory = withMove(view.memory, move.allocationId, move);
   }
   entry.association = corrected(read, move, context);
   entry.pending = move.done ? undefined : move;
   // A read that shows it elsewhere may be older than any place that we knew of.
-  if (move.done && move.to && !shows(entry.association, move.to)) keepClear(ledger, entry, move.to, move, context);
+  if (move.done && move.to && !shows(entry.association, move.to)) {
+    keepClear(ledger, entry, move.to, move, context);
+    entry.straggler = { to: move.to, until: Date.parse(move.at) + lagMs };
+  }
   if (entry.pending || entry.unseen || !shows(read, entry.association))
     unsettle(ledger, view, move.at, !move.done, context);
 }

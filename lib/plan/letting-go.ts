@@ -3,8 +3,8 @@ import type { Problem } from '../model/reasons.js';
 import { subjects } from '../model/state.js';
 import { type ActiveClaim, blockingRefusal } from './claims.js';
 import { type Context, pollMs } from './context.js';
-import { isNew } from './ledger.js';
-import { isRecordedHere } from './ownership.js';
+import { type Entry, isNew } from './ledger.js';
+import { type Estate, isRecordedHere } from './ownership.js';
 import type { Seat } from './seats.js';
 
 /** What must still happen to an address. With neither field, it waits for a read. */
@@ -40,10 +40,15 @@ function release({ entry }: Seat, reason: string, view: ActiveClaim, context: Co
   return unlessRefused(view, { key: subjects.release(entry.allocationId), urgent: false, reason, actions }, context);
 }
 
+function whyItGoes(entry: Entry, { view, outbid }: Estate): string {
+  if (outbid.has(entry)) return 'it belongs to another claim';
+  return view.claim.deleting ? 'the claim is being deleted' : 'the claim no longer asks for it';
+}
+
 /** The next step for an address that its claim no longer wants, or `undefined` if the claim is done with it. */
-export function letGo(seat: Seat, releases: boolean, view: ActiveClaim, context: Context): Step | undefined {
+export function letGo(seat: Seat, estate: Estate, view: ActiveClaim, context: Context): Step | undefined {
   const { entry, holder, stray, record } = seat;
-  const reason = view.claim.deleting ? 'the claim is being deleted' : 'the claim no longer asks for it';
+  const [releases, reason] = [estate.releasing.has(entry), whyItGoes(entry, estate)];
   if (entry.pending?.to || (entry.pending && !entry.association)) return {};
   // A retained address that somebody attached by hand is not ours to detach.
   const isOursToDetach = stray && (record || releases || entry.pending || isRecordedHere(view, entry));

@@ -1,4 +1,4 @@
-import type { MarkKeys, Node, Pod } from '../model/cluster.js';
+import type { MarkKeys, Marks, Node, Pod } from '../model/cluster.js';
 import { keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
 import type { Chain, KeyChanges, MarkAction } from '../model/plan.js';
@@ -7,7 +7,7 @@ import type { ActiveClaim } from './claims.js';
 import type { Context } from './context.js';
 import { instanceOf, noticeOf } from './health.js';
 import type { Standing, Standings } from './standing.js';
-import { bookkeepingKeys, type Marks, only, wantedMarks, writtenKeys } from './wanted-marks.js';
+import { bookkeepingKeys, only, wantedMarks, writtenKeys } from './wanted-marks.js';
 
 export interface MarkWork {
   /** What must happen before another holder is marked. It is the start of `all`. */
@@ -39,7 +39,7 @@ function patch(object: Node | Pod, from: Marks, to: Marks): MarkAction[] {
   const changed = [...Object.entries(labels), ...Object.entries(annotations)];
   if (changed.length === 0) return [];
   const adds = changed.some(([key, value]) => value !== null && !bookkeepingKeys.has(key));
-  return [{ type: adds ? 'mark' : 'unmark', object, labels, annotations }];
+  return [{ type: adds ? 'mark' : 'unmark', object, from, labels, annotations }];
 }
 
 function nodeWork(node: Node, standing: Standing, current: Marks, wanted: Marks, written: MarkKeys): MarkWork {

@@ -24,6 +24,7 @@ function ownEntries(view: ClaimView, spec: AllocateSpec, catalog: Catalog, conte
   );
   const position = new Map([...records.keys()].map((id, index) => [id, index]));
   const answered = new Set(view.memory.requests.map(({ address }) => address?.allocationId));
+  for (const id of view.memory.formerly) answered.delete(id);
   const mayBeReleased = new Set(view.memory.releases.map(({ allocationId }) => allocationId));
   return sortBy(own, (entry) => {
     const { allocationId, association, pending } = entry;
@@ -81,9 +82,12 @@ function whyBarred(
   return { reason: 'AddressNotTagged', message };
 }
 
-function byCount(own: Entry[], barred: AddressRecord[], count: number, spec: AllocateSpec): Wants {
+function byCount(own: Entry[], barred: AddressRecord[], count: number, spec: AllocateSpec, view: ClaimView): Wants {
+  const replaced = new Set(view.memory.lost.filter((id) => !view.records.has(id)));
   // One that is kept for a name came from `perTarget`, and a changed source releases nothing.
-  const surplus = spec.keepsSurplus ? [] : own.slice(count).filter(({ rights }) => rights.target === undefined);
+  const mayGo = ({ allocationId, rights }: Entry): boolean =>
+    rights.target === undefined && !replaced.has(allocationId);
+  const surplus = spec.keepsSurplus ? [] : own.slice(count).filter(mayGo);
   return {
     ...noWants(),
     wanted: own.slice(0, count),
@@ -157,7 +161,7 @@ function sized(own: Entry[], barred: AddressRecord[], spec: AllocateSpec, view: 
     };
   }
   if (view.frozen) return { ...noWants(), wanted: own };
-  if ('count' in size) return byCount(own, barred, size.count, spec);
+  if ('count' in size) return byCount(own, barred, size.count, spec, view);
   return perName(own, barred, size.perTarget, spec.reclaimPolicy === 'Release', view, context);
 }
 
@@ -175,6 +179,7 @@ export function wantsOfAllocation(spec: AllocateSpec, view: ClaimView, catalog: 
   );
   return {
     ...wants,
+    doubtful,
     releasable: [...duplicates, ...(spec.reclaimPolicy === 'Release' ? wants.releasable : [])],
     problems: wants.barred.map((record) => whyBarred(record, view, catalog, context)),
   };

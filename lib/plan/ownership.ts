@@ -14,6 +14,8 @@ export interface Estate extends Omit<Wants, 'wanted' | 'releasable'> {
   view: ClaimView;
   /** In the order in which the claim got them. */
   kept: Entry[];
+  /** Wanted, but another claim's, or still to be detached by one. */
+  outbid: Set<Entry>;
   /** No longer wanted: to be detached, and released if they are in `releasing`. */
   leaving: Entry[];
   releasing: Set<Entry>;
@@ -91,16 +93,17 @@ function isDisputed(bids: Bid[]): boolean {
   return first !== undefined && second !== undefined && hasOnlyItsWord(first) && hasOnlyItsWord(second);
 }
 
-/** Bids come oldest first. A claim that lets go of an address detaches it first, unless the next wants it where it is. */
+/** Bids come oldest first. A claim that lets go of an address, or loses it, detaches it first, unless the next wants it where it is. */
 function winnerOf(bids: Bid[]): Bid | undefined {
   if (bids.length === 1) return bids[0];
   if (isDisputed(bids)) return undefined;
   const ranked = sortBy(bids, precedence);
   const wanter = ranked.find(({ wanted }) => wanted);
-  const leaver = ranked.find(({ view, entry, wanted }) => !wanted && view.spec && isRecordedHere(view, entry));
+  const givesUp = (bid: Bid): boolean => !bid.wanted || (bid !== wanter && !bid.view.claim.forgeable);
+  const leaver = ranked.find((bid) => givesUp(bid) && bid.view.spec && isRecordedHere(bid.view, bid.entry));
   if (!wanter) return leaver ?? ranked[0];
   const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
-  return takesOver ? wanter : (leaver ?? wanter);
+  return takesOver || !leaver ? wanter : { ...leaver, wanted: false };
 }
 
 /** Whether a claim that could not be read may have a right to the address. */
@@ -141,15 +144,14 @@ function estateOf(
   awards: Awards,
   context: Context,
 ): Estate {
-  const won = bids.filter((bid) => awards.winners.get(bid.entry) === bid);
+  const won = bids.flatMap(({ entry }) => awards.winners.get(entry) ?? []).filter((winner) => winner.view === view);
   const position = new Map([...view.records.keys()].map((id, index) => [id, index]));
   const kept = sortBy(
     won.filter((bid) => bid.wanted).map(({ entry }) => entry),
     ({ allocationId }) => [position.get(allocationId) ?? position.size],
   );
-  const losses = bids
-    .filter((bid) => bid.wanted && awards.winners.get(bid.entry) !== bid)
-    .map(({ entry }) => lossOf(entry, awards));
+  const outbid = bids.flatMap((bid) => (bid.wanted && awards.winners.get(bid.entry) !== bid ? bid.entry : []));
+  const losses = outbid.map((entry) => lossOf(entry, awards));
   // Claims may share a pool of tagged addresses, so only one that gets none has cause to complain.
   const isSharing = view.spec?.addresses.kind === 'matchTags' && kept.length > 0;
   const disputed = bids.filter((bid) => bid.wanted && awards.disputed.has(bid.entry));
@@ -161,6 +163,7 @@ function estateOf(
     view,
     kept,
     barred: [...wants.barred, ...disputed.flatMap(({ entry }) => view.records.get(entry.allocationId) ?? [])],
+    outbid: new Set(outbid.filter((entry) => !awards.disputed.has(entry))),
     leaving: unwanted.filter((entry) => !mustWait(entry)),
     suspended: unwanted.filter(mustWait),
     retaggedAway: new Set([...view.records.keys()].filter((id) => !bidIds.has(id))),

@@ -1,3 +1,4 @@
+import { maxAddressesPerClaim } from '../model/claim.js';
 import { placeKey } from '../model/ec2.js';
 import { indexBy, sortBy } from '../model/lists.js';
 import type { AddressRecord, Memory } from '../model/state.js';
@@ -36,7 +37,7 @@ function recordOf(
 }
 
 /** Whether the address is where the record says, on a target that the claim still selects. */
-export function isStillHeld(record: AddressRecord, view: ClaimView, ledger: Ledger): boolean {
+function isStillHeld(record: AddressRecord, view: ClaimView, ledger: Ledger): boolean {
   const { allocationId, networkInterfaceId, privateIp, associationId } = record;
   const association = ledger.entries.get(allocationId)?.association;
   if (!association || !view.findHolder(association, record)) return false;
@@ -98,9 +99,15 @@ export function departuresOf({ view }: Decision, next: AddressRecord[], ledger: 
 
 const maxTraces = 100;
 
-export function formerlyOf({ view }: Decision, { lost, left }: Departures): string[] {
+export function formerlyOf({ view, estate }: Decision, { lost, left }: Departures): string[] {
   const ids = [...lost, ...left].flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
-  return [...new Set([...view.memory.formerly, ...ids])].slice(-maxTraces);
+  const doubtful = estate.doubtful.map(({ allocationId }) => allocationId);
+  return [...new Set([...view.memory.formerly, ...doubtful, ...ids])].slice(-maxTraces);
+}
+
+export function lostOf({ view }: Decision, { lost }: Departures): string[] {
+  const ids = lost.flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
+  return [...view.memory.lost.filter((id) => !view.records.has(id)), ...ids].slice(-maxAddressesPerClaim);
 }
 
 /** Kept until a read shows the address there, or a write of ours settles where it is. */

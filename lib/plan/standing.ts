@@ -4,13 +4,13 @@ import type { Address } from '../model/ec2.js';
 import { keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
 import { groupBy, indexBy } from '../model/lists.js';
+import type { ClaimView } from './claims.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
 import { machineHealth } from './health.js';
 import type { Entry, Ledger } from './ledger.js';
 import { type Estate, mayBeSpokenFor } from './ownership.js';
 import { nodeIp } from './places.js';
-import { isStillHeld } from './records.js';
 import type { Target } from './targets.js';
 
 /** What is true of a pod or node, and so which marks it should have. */
@@ -69,6 +69,12 @@ function isReady({ health, object }: Target, hasHealthyHolder: boolean, context:
   return !hasHealthyHolder && machineHealth(object, context).health !== 'failed';
 }
 
+/** A pass that was killed after marking the target of a move had seen that move succeed, although it could not store so. */
+function markedTaker({ allocationId, pending }: Entry, view: ClaimView): Target | undefined {
+  const taker = pending?.to && view.findHolder({ ...pending.to, associationId: '' }, undefined);
+  return taker?.object?.annotations[keys.allocationId] === allocationId ? taker : undefined;
+}
+
 function holderStandings(
   decisions: Decision[],
   standbys: Map<string, Standing>,
@@ -77,26 +83,29 @@ function holderStandings(
   const standings = new Map<string, Standing>();
   for (const { view, seats } of decisions) {
     const hasHealthyHolder = seats.some(({ holder }) => holder?.health === 'healthy');
-    for (const { holder, entry } of seats) {
-      if (!holder?.object) continue;
-      const standing = holding(
-        standbys.get(holder.id) ?? noStanding,
-        holder,
-        entry,
-        view.spec.marks,
-        isReady(holder, hasHealthyHolder, context),
-      );
-      standings.set(holder.id, entry.pending ? { ...standing, doubt: 'fade' } : standing);
-    }
+    const enter = (target: Target | undefined, entry: Entry): void => {
+      if (!target?.object) return;
+      const base = standbys.get(target.id) ?? noStanding;
+      const standing = holding(base, target, entry, view.spec.marks, isReady(target, hasHealthyHolder, context));
+      standings.set(target.id, entry.pending ? { ...standing, doubt: 'fade' } : standing);
+    };
+    for (const { holder, entry } of seats) enter(holder ?? markedTaker(entry, view), entry);
   }
   return standings;
+}
+
+/** Whether the address is on a target that the claim selects, and whose marks are not those of another address. */
+function isOnATarget({ allocationId, association }: Entry, { findHolder, records }: ClaimView): boolean {
+  const holder = findHolder(association, records.get(allocationId));
+  return holder !== undefined && (holder.object?.annotations[keys.allocationId] ?? allocationId) === allocationId;
 }
 
 /** The addresses whose holders keep their marks on this claim's account, even if it cannot act on them. */
 function stakesOf({ view, kept, suspended }: Estate, ledger: Ledger): Entry[] {
   if (view.claim.deleting) return suspended;
-  const records = [...view.records.values()].filter((record) => view.frozen || isStillHeld(record, view, ledger));
-  const recorded = records.flatMap(({ allocationId }) => ledger.entries.get(allocationId) ?? []);
+  const recorded = [...view.records.keys()]
+    .flatMap((id) => ledger.entries.get(id) ?? [])
+    .filter((entry) => view.frozen || isOnATarget(entry, view));
   // A claim that could not be read or stored may have just been handed an address that it has no record of yet.
   return [...recorded, ...suspended, ...(view.spec ? kept : [])];
 }

@@ -1,13 +1,8 @@
-import type { MarkKeys, Node, Pod } from '../model/cluster.js';
+import type { MarkKeys, Marks, Node, Pod } from '../model/cluster.js';
 import { dnsTargetKeys, keys } from '../model/keys.js';
 import type { StringMap } from '../model/kube.js';
 import type { Context } from './context.js';
 import type { Standing, Standings } from './standing.js';
-
-export interface Marks {
-  labels: StringMap;
-  annotations: StringMap;
-}
 
 /** Ours by their name, even if somebody has removed the list. */
 const ownKeys: MarkKeys = {

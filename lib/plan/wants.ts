@@ -13,6 +13,8 @@ export interface Wants {
   wanted: Entry[];
   /** Its own allocations that it has no more use for, and may release. */
   releasable: Entry[];
+  /** Second addresses of a request that it has no memory of. An earlier claim of its name may have published them. */
+  doubtful: Entry[];
   /** Addresses that it recorded and would keep, whose tags no longer let it. */
   barred: AddressRecord[];
   problems: Problem[];
@@ -23,7 +25,15 @@ export interface Wants {
 }
 
 export function noWants(): Wants {
-  return { wanted: [], releasable: [], barred: [], problems: [], pins: new Map(), absentSince: new Map() };
+  return {
+    wanted: [],
+    releasable: [],
+    doubtful: [],
+    barred: [],
+    problems: [],
+    pins: new Map(),
+    absentSince: new Map(),
+  };
 }
 
 /** The ledger, indexed so that a thousand claims need not each search a thousand addresses. */

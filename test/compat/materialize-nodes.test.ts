@@ -129,6 +129,15 @@ describe('an Eip that cannot be served', () => {
 });
 
 describe('an Eip whose address is tagged with another CLUSTER_NAME', () => {
+  it('keeps the label of the node that has the address, even if its status shows another place', async () => {
+    const { allocationId, tags } = await operator.servedNode('egress', 'a');
+    sandbox.ec2.changeAddress(allocationId, { tags: { ...tags, 'eip.materialize.cloud/cluster_name': 'nickname' } });
+    await sandbox.kube.patchStatus('Eip', 'egress', { eni: 'eni-0old', privateIpAddress: '10.9.9.9' });
+
+    expect(await pass(sandbox)).toEqual([]);
+    expect(await readyLabels()).toEqual({ a: 'true' });
+  });
+
   it('gets no second address, keeps its label, and is served once the tag is corrected', async () => {
     const { allocationId, tags } = await operator.servedNode('egress', 'a');
     sandbox.ec2.changeAddress(allocationId, { tags: { ...tags, 'eip.materialize.cloud/cluster_name': 'nickname' } });

@@ -5,6 +5,7 @@ import { nodeView } from '../../lib/model/views.js';
 import { recall } from '../../lib/sources/foreign/memory.js';
 import { native } from '../../lib/sources/native/index.js';
 import v1 from './v1.json' with { type: 'json' };
+import v2 from './v2.json' with { type: 'json' };
 
 const objectWith = (metadata: object, rest = {}) => ({
   apiVersion: 'v1',
@@ -13,7 +14,7 @@ const objectWith = (metadata: object, rest = {}) => ({
   ...rest,
 });
 
-describe.each(Object.entries({ v1 }))('format %s', (_, { status, nodeAnnotations, claimTags }) => {
+describe.each(Object.entries({ v1, v2 }))('format %s', (_, { status, nodeAnnotations, claimTags }) => {
   const { addresses, memory, standbys, conditions } = status;
   const state = { addresses, memory, standbys, condition: conditions[0] };
 

@@ -54,6 +54,12 @@ export async function killAfter(world: World, operation: string) {
   world.meddle = () => undefined;
 }
 
+export function givenNodes(...names: string[]) {
+  const world = new World();
+  for (const name of names) world.addNode(name, egress);
+  return world;
+}
+
 /** Node `a` holds the address of the claim `egress`. The other nodes join afterwards. */
 export async function gateway(spec: object = {}, standbys = ['b']) {
   const world = new World();

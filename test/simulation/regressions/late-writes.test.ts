@@ -1,8 +1,17 @@
-/** Writes that a frozen process sends after its Lease has passed to another. */
+/** Writes that arrive after somebody else's: a later pass's, if the process froze, or a user's. */
 import { expect, test } from 'vitest';
-import { resources } from '../../lib/model/kube.js';
-import { annotationsOf, dnsKeys, egress, onEgressNodes, onSipPods, readyNodes, settle, sip } from '../plan/support.js';
-import { World } from './world.js';
+import { resources } from '../../../lib/model/kube.js';
+import {
+  annotationsOf,
+  dnsKeys,
+  givenNodes,
+  onEgressNodes,
+  onSipPods,
+  readyNodes,
+  settle,
+  sip,
+} from '../../plan/support.js';
+import { World } from '../world.js';
 
 const stallMs = 27_000;
 
@@ -15,9 +24,8 @@ async function freezeAt(world: World, operation: string) {
   return () => world.clock.until(done);
 }
 
-function givenNodes(...names: string[]) {
-  const world = new World();
-  for (const name of names) world.addNode(name, egress);
+function givenClaimOn(...names: string[]) {
+  const world = givenNodes(...names);
   const address = world.addAddress();
   world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
   return { world, address };
@@ -33,7 +41,7 @@ function givenPod(options: object) {
 }
 
 test('a late move does not pull the address off the holder that a later failover chose', async () => {
-  const { world, address } = givenNodes('a', 'b', 'c');
+  const { world, address } = givenClaimOn('a', 'b', 'c');
   await world.run();
 
   world.setReady('a', false);
@@ -48,7 +56,7 @@ test('a late move does not pull the address off the holder that a later failover
 });
 
 test('an address that a late move puts back after its detachment is not displaced', async () => {
-  const { world, address } = givenNodes('a');
+  const { world, address } = givenClaimOn('a');
   await freezeAt(world, 'AssociateAddress');
   await world.run();
   const existing = (id: string) => ({ addresses: { existing: [id] } });
@@ -77,7 +85,7 @@ test('a late mark does not drop later marks from the list of those to withdraw',
 });
 
 test('a late ready label does not land on a node that has lost its address', async () => {
-  const { world } = givenNodes('a', 'b');
+  const { world } = givenClaimOn('a', 'b');
   const thaw = await freezeAt(world, 'patch Node');
   await world.run();
   world.setReady('a', false);
@@ -98,10 +106,10 @@ test('a late write does not open the gate of a pod that has lost its address', a
   expect(gate?.status).toBe('False');
 });
 
-function changeBeforeMarking(world: World, annotations: Record<string, string>) {
+function changeAt(moment: string, world: World, annotations: Record<string, string>) {
   world.meddle = ({ operation }) => {
     const ref = { resource: resources.pod, name: 'a', namespace: 'eip-system' };
-    if (operation === 'AssociateAddress') world.kube.patch(ref, { body: { metadata: { annotations } } });
+    if (operation === moment) world.kube.patch(ref, { body: { metadata: { annotations } } });
     return undefined;
   };
 }
@@ -109,7 +117,7 @@ function changeBeforeMarking(world: World, annotations: Record<string, string>) 
 test('a pod that somebody else changes after the read is marked all the same', async () => {
   const { world, claimIt } = givenPod(sip);
   claimIt();
-  changeBeforeMarking(world, { note: 'new' });
+  changeAt('AssociateAddress', world, { note: 'new' });
   const { actions } = await settle(world);
   expect(actions.filter(({ outcome }) => outcome !== 'done')).toEqual([]);
   expect(annotationsOf(world, 'a')).toMatchObject({ note: 'new', 'elasticip.eks/public-ip': '203.0.113.1' });
@@ -119,7 +127,18 @@ test("a DNS target that the pod's author sets after the read is not overwritten"
   const { world, claimIt } = givenPod(sip);
   claimIt();
   const own = { 'external-dns.kubernetes.io/target': 'sip.example.com' };
-  changeBeforeMarking(world, own);
+  changeAt('AssociateAddress', world, own);
   await world.run();
   expect(annotationsOf(world, 'a')).toMatchObject({ ...own, 'elasticip.eks/public-ip': '203.0.113.1' });
+});
+
+test("a DNS target that the pod's author sets while its gate is being shut is not withdrawn", async () => {
+  const { world, claimIt } = givenPod({ ...sip, gates: ['elasticip.eks/attached'] });
+  claimIt();
+  await settle(world);
+  const own = { 'external-dns.kubernetes.io/target': 'sip.example.com' };
+  changeAt('patch Pod/status', world, own);
+  world.labelPod('a', { app: null });
+  await world.run();
+  expect(annotationsOf(world, 'a')).toEqual(own);
 });

@@ -1,0 +1,130 @@
+/** Faults in what is allocated and released, each as the shortest story that shows it. */
+import { expect, test } from 'vitest';
+import {
+  allocating,
+  egress,
+  existingIds,
+  givenNodes,
+  idsOf,
+  onEgressNodes,
+  readyNodes,
+  settle,
+} from '../../plan/support.js';
+import { World } from '../world.js';
+
+test('a released address that a very late read still shows does not make the real one a surplus', async () => {
+  const world = new World();
+  const resize = (count: number) =>
+    world.applyClaim('spare', { addresses: { allocate: { count, reclaimPolicy: 'Release' } } });
+  resize(2);
+  await world.run();
+  world.ec2.faults.readLagMs = 100_000;
+  resize(1);
+  await world.run();
+
+  await world.advance(40_000);
+  await world.run();
+  expect(world.ec2Writes()).toEqual([]);
+  resize(2);
+  await world.run();
+  expect(idsOf(world, 'spare')).toEqual(existingIds(world));
+});
+
+test('an address that was published, and then missing from reads for minutes, is not taken for a duplicate', async () => {
+  const world = new World();
+  world.ec2.faults.readLagMs = 200_000;
+  world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+  world.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  await world.run();
+  const [, published] = existingIds(world);
+  expect(idsOf(world, 'spare')).toEqual([published]);
+
+  for (const waitMs of [40_000, 135_000, 600_000]) {
+    await world.advance(waitMs);
+    await world.run();
+  }
+  expect(existingIds(world)).toContain(published);
+});
+
+test('an address whose release was blocked, and which is then retained, is not reported as released', async () => {
+  const world = new World();
+  const apply = (count: number, reclaimPolicy: string) =>
+    world.applyClaim('spare', { addresses: { allocate: { count, reclaimPolicy } } });
+  apply(2, 'Release');
+  await world.run();
+  for (const id of existingIds(world)) world.ec2.changeAddress(id, { lock: 'PtrSet' });
+  apply(1, 'Release');
+  await world.run();
+  apply(1, 'Retain');
+  await world.run();
+  expect(existingIds(world)).toHaveLength(2);
+  expect(world.events('spare').map(({ reason }) => reason)).not.toContain('AddressReleased');
+});
+
+test('a new address that has the IP of one just released to its pool is allocated once', async () => {
+  const world = givenNodes('a');
+  const perTarget = { max: 1, releaseAfterSeconds: 0 };
+  const allocate = { perTarget, reclaimPolicy: 'Release', publicIpv4Pool: world.ec2.addPool().poolId };
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { allocate } });
+  world.addNode('b', egress);
+  await settle(world);
+
+  Object.assign(world.ec2.faults, { readLagMs: 20_000, allocationLagMs: 1_000 });
+  world.deleteNode('a');
+  await world.run();
+  expect(world.ec2Writes().filter((write) => write === 'AllocateAddress')).toHaveLength(1);
+  expect(world.holders()).toEqual(['b']);
+});
+
+test('an address that EC2 does not know yet is not taken for released', async () => {
+  const world = new World();
+  const spec = { addresses: { allocate: { count: 1, reclaimPolicy: 'Release' } } };
+  Object.assign(world.ec2.faults, { allocationLagMs: 5_000, readLagMs: 1 });
+  world.applyClaim('spare', spec);
+  await world.run();
+
+  // One read is ahead of the rest of EC2, and those after it lag.
+  world.watch = ({ operation }) => {
+    if (operation === 'ReleaseAddress') world.ec2.faults.readLagMs = 5_000;
+  };
+  world.deleteClaim('spare');
+  await world.run();
+  expect([world.hasClaim('spare'), existingIds(world)]).toEqual([false, []]);
+});
+
+test('an address that reads hid until it was replaced is retained when it turns up', async () => {
+  const world = givenNodes('a');
+  world.ec2.faults.readLagMs = 45_000;
+  world.applyClaim('egress', allocating({ count: 1, reclaimPolicy: 'Release' }));
+  const calls: string[] = [];
+  for (let sweeps = 0; sweeps < 20; sweeps++) {
+    await world.run();
+    calls.push(...world.ec2Writes().filter((call) => call !== 'AssociateAddress'));
+    await world.advance(10_000);
+  }
+  expect(calls).not.toContain('ReleaseAddress');
+  expect(existingIds(world)).toHaveLength(2);
+  expect((await world.run()).unclaimed).toMatchObject([{ state: 'retained' }]);
+});
+
+test('a claim that is made anew keeps both addresses of one request, since either may have been published', async () => {
+  const world = givenNodes('a');
+  const tags = { 'elasticip.eks/claim': 'eip-system/egress', 'elasticip.eks/request': 'one' };
+  const twins = [world.addAddress(tags).allocationId, world.addAddress(tags).allocationId];
+  world.applyClaim('egress', allocating({ count: 1 }));
+  await settle(world);
+  const { unclaimed } = await world.run();
+  expect([existingIds(world), world.holders()]).toEqual([twins, ['a']]);
+  expect(unclaimed).toMatchObject([{ allocationId: twins[1], state: 'retained' }]);
+});
+
+test('a claim that has just shrunk keeps its first address when another claim attaches the second', async () => {
+  const world = givenNodes('a');
+  world.applyClaim('spare', { addresses: { allocate: { count: 2 } } });
+  await world.run();
+  const [first, second] = idsOf(world, 'spare');
+  world.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [second] } });
+  await world.run();
+  expect([idsOf(world, 'spare'), idsOf(world, 'egress'), readyNodes(world)]).toEqual([[first], [second], ['a']]);
+});

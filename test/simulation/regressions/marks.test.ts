@@ -1,0 +1,85 @@
+/** Faults in labels, annotations and gates, each as the shortest story that shows it. */
+import { expect, test } from 'vitest';
+import {
+  allocated,
+  annotationsOf,
+  egress,
+  gateway,
+  idsOf,
+  killAfter,
+  onEgressNodes,
+  onSipPods,
+  readyNodes,
+  service,
+  settle,
+} from '../../plan/support.js';
+
+test('a pod whose unmarking got no answer is not left with a DNS target that nothing withdraws', async () => {
+  const { world } = await service();
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: [world.addAddress().allocationId] } });
+  world.failCluster({ verb: 'patch', kind: 'Pod', after: true, times: 1 });
+  await world.run();
+  world.finishPod('a');
+  await world.run();
+  expect(annotationsOf(world, 'a')).toEqual({});
+});
+
+test('a holder stays labelled while its address passes to a claim whose status write gets no answer', async () => {
+  const { world, address } = await gateway();
+  world.applyClaim('heir', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await settle(world);
+
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { matchTags: { pool: 'none' } } });
+  world.failCluster({ name: 'heir', subresource: 'status', after: true, times: 1 });
+  await world.run();
+  expect(idsOf(world, 'heir')).toEqual([address.allocationId]);
+  expect(world.writes().map(({ operation }) => operation)).not.toContain('patch Node');
+});
+
+test('a node that is no longer selected loses its marks, although its address was retagged away and stays', async () => {
+  const { world, ids } = await allocated({ count: 1 });
+  for (const { allocationId, tags } of world.ec2.addresses()) {
+    world.ec2.changeAddress(allocationId, { tags: { ...tags, 'elasticip.eks/cluster': 'another' } });
+  }
+  await world.run();
+  expect(readyNodes(world)).toEqual(['a']);
+
+  world.label('a', { role: null });
+  await world.run();
+  expect([readyNodes(world), world.holders(), idsOf(world, 'egress')]).toEqual([[], ['a'], ids]);
+});
+
+/** The address leaves node `a` and is detached, and a pass that puts it back there is killed after this call. */
+async function killedOnTheWayBack(operation: string) {
+  const { world } = await gateway({}, []);
+  world.label('a', { role: null });
+  await world.run();
+  world.label('a', egress.labels);
+  await killAfter(world, operation);
+  return world;
+}
+
+test('a node that got its address back keeps the label of a pass that was then killed', async () => {
+  const world = await killedOnTheWayBack('patch Node');
+  await world.run();
+  expect(world.writes().map(({ operation }) => operation)).not.toContain('patch Node');
+  expect(readyNodes(world)).toEqual(['a']);
+});
+
+test('a node that got its address back from a killed pass is labelled once reads cannot be older than its loss', async () => {
+  const world = await killedOnTheWayBack('AssociateAddress');
+  const { done } = world.start();
+  await world.advance(34_000);
+  expect(readyNodes(world)).toEqual(['a']);
+  await world.clock.until(done);
+});
+
+test('a node that changes before every attempt to label it fails the invocation', async () => {
+  const { world } = await gateway();
+  world.setReady('a', false);
+  world.meddle = ({ operation, subject }) => {
+    if (operation === 'patch Node' && subject === 'b') world.label('b', { beat: String(world.clock.now()) });
+    return undefined;
+  };
+  expect((await world.run()).errors).toEqual([expect.stringContaining('before each of 5 attempts')]);
+});
