@@ -13,6 +13,8 @@ export interface Request {
   input?: Record<string, unknown>;
   /** For the cluster. A list has an empty name. */
   kube?: { verb: string; ref: ObjectRef; patch?: Patch };
+  /** The process had decided to send it when it froze. */
+  isLate?: boolean;
   /** When it reached the server, or failed to. */
   at?: number;
   /** `ok`, `lost` (it acted, and the reply never came), or the error. */
@@ -62,10 +64,12 @@ export class Invocation {
   }
 
   async call<Result>(what: Omit<Request, 'by'>, act: () => Result): Promise<Result> {
+    const isFrozen = this.frozenUntil > this.time.now();
     await this.awake();
-    const request: Request = { ...what, by: this };
+    const request: Request = { ...what, by: this, isLate: isFrozen };
     const { latencyMs, stallMs, failure, kill } = this.network.fate(request);
     if (stallMs) {
+      request.isLate = true;
       this.frozenUntil = this.time.now() + stallMs;
       await this.awake();
     }

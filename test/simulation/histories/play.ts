@@ -23,8 +23,8 @@ import { type History, isWithinBounds, type Step, tenant } from './history.js';
 import type { Tally } from './tally.js';
 import { Weather } from './weather.js';
 
-/** Longer than every grace period, and than the hour for which a rebalance recommendation counts. */
-const graceMs = 65 * 60_000;
+/** The longest is that of a pod that starts, unless there is a rebalance recommendation, which counts for an hour. */
+const graceMs = { usual: 6 * 60_000, rebalance: 65 * 60_000 };
 const sweepsToConverge = 3;
 
 const narrowSettings = { watchNamespaces: [tenant], maxAddressesPerNamespace: 2 };
@@ -73,7 +73,7 @@ class Play {
     // Memory is what makes lag harmless, and a claim that is removed by force takes its own with it.
     const holds = () => isWithinBounds(history) && this.cast.vanishedAt === undefined;
     const bounds = { lagMs: history.timing.lagMs, isWithinBounds: holds };
-    this.oracle = new Oracle(this.world, { ...bounds, foreignInterfaces, stalled: this.weather.stalled }, tally);
+    this.oracle = new Oracle(this.world, { ...bounds, foreignInterfaces }, tally);
     this.oracle.look();
   }
 
@@ -146,7 +146,9 @@ class Play {
     oracle.look();
     world.note('the faults have stopped');
     await world.run();
-    await world.advance(graceMs);
+    await world.advance(
+      history.steps.some(({ change }) => change.does === 'rebalance') ? graceMs.rebalance : graceMs.usual,
+    );
     world.note('the grace periods are over');
     for (let sweeps = 0; ; sweeps++) {
       const first = world.requests.length;
@@ -167,9 +169,12 @@ class Play {
     if (report.outcome !== 'completed') oracle.check('comes to rest', `it ends as ${report.outcome}`);
     const { foreignInterfaces, vanishedAt } = this.cast;
     const { timing, steps } = this.history;
-    const deletesBlindly =
-      timing.lagMs >= lagMs && steps.some(({ change }) => change.on === 'claim' && change.does === 'delete');
-    const mayHaveForgotten = vanishedAt !== undefined || timing.stallMs >= lagMs || deletesBlindly;
+    const lagsLong = timing.lagMs >= lagMs;
+    const hasStalledLong = timing.stallMs >= lagMs && this.weather.stalled.size > 0;
+    const hasLetGo =
+      steps.some(({ change }) => change.on === 'claim' && change.does === 'delete') ||
+      [...oracle.published.values()].some((claims) => claims.size > 1);
+    const mayHaveForgotten = vanishedAt !== undefined || hasStalledLong || (lagsLong && hasLetGo);
     const checks = {
       'claims are settled': claimsAreSettled(frame, this.cast),
       'statuses show what exists': recordsAreTrue(frame),
@@ -177,7 +182,7 @@ class Play {
       'targets are served': targetsAreServed(frame, foreignInterfaces, mayHaveForgotten),
       'claims have their addresses': claimsHaveTheirAddresses(frame, this.world.settings.maxAddressesPerNamespace),
       'addresses have their claims': addressesAreClaimed(frame),
-      'nothing leaks': nothingLeaked(frame, report, oracle.published),
+      'nothing leaks': nothingLeaked(frame, report, oracle, lagsLong),
       'marks match holders': marksMatchHolders(frame),
     };
     for (const [invariant, [wrong]] of Object.entries(checks)) oracle.check(invariant, wrong);

@@ -19,7 +19,7 @@ export interface Evidence {
   /** The addresses that the product has released. */
   released: ReadonlySet<string>;
   /** The addresses that a claim's status has ever shown. */
-  published: ReadonlySet<string>;
+  published: ReadonlyMap<string, unknown>;
   foreignInterfaces: string[];
 }
 

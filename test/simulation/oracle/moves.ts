@@ -2,12 +2,12 @@
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import type { NodeObject, PodObject } from '../stories.js';
 import type { Evidence } from './evidence.js';
-import { isSurplus } from './releases.js';
 import {
   addressAt,
   allocatedBy,
   asksFor,
   type Claim,
+  countOf,
   type Frame,
   isActive,
   isTrue,
@@ -62,15 +62,14 @@ export function unwanted(address: Address, to: Place, evidence: Evidence): strin
   return `no claim wants ${address.allocationId} on ${to.privateIp}`;
 }
 
-function hasRoomFor(frame: Frame, claim: Claim): boolean {
-  const { allocate } = claim.spec.addresses;
-  return !allocate || allocatedBy(frame, keyOf(claim)).length <= (allocate.count ?? allocate.perTarget?.max ?? 0);
+function hasRoomFor(claim: Claim): boolean {
+  return (claim.status?.addresses?.length ?? 0) <= countOf(claim);
 }
 
 /** The healthy target at that place, if this claim selects it and is entitled to keep the address there. */
 function rightfulHolder(frame: Frame, claimUid: unknown, { allocationId, association }: Address): Target | undefined {
   const claim = frame.claims.find(({ metadata }) => metadata.uid === claimUid);
-  if (!claim || !isActive(claim) || !hasRoomFor(frame, claim)) return undefined;
+  if (!claim || !isActive(claim) || !hasRoomFor(claim)) return undefined;
   const target = targetsOf(frame, claim).find(({ healthy, place }) => healthy && samePlace(place, association));
   const address = frame.addresses.get(allocationId);
   if (!target || !address) return target;
@@ -78,14 +77,9 @@ function rightfulHolder(frame: Frame, claimUid: unknown, { allocationId, associa
   return asksFor(claim, address) && mayHold(target, address) && !isOwnedElsewhere ? target : undefined;
 }
 
-function steadyHolder(address: Address, evidence: Evidence): { claim: Claim; holder: Target } | undefined {
-  const { now, lagged } = evidence;
+function steadyHolder(address: Address, { now, lagged }: Evidence): { claim: Claim; holder: Target } | undefined {
   const claims = [...now.claims, ...(lagged[0]?.claims ?? [])].filter((claim) => lists(claim, address.allocationId));
-  const mayLookSurplus = ({ metadata }: Claim) =>
-    now.claims.some(
-      (claim) => claim.metadata.uid === metadata.uid && claim.spec.addresses.allocate && isSurplus(claim, evidence),
-    );
-  for (const claim of claims.filter((each) => !mayLookSurplus(each))) {
+  for (const claim of claims) {
     const holder = rightfulHolder(now, claim.metadata.uid, address);
     if (holder && lagged.every((frame) => rightfulHolder(frame, claim.metadata.uid, address)?.uid === holder.uid)) {
       return { claim, holder };
@@ -100,14 +94,18 @@ export function takenFromHealthy(address: Address, evidence: Evidence): string |
 }
 
 /** A second address for the same request is the price of a lost reply. One for another request is not. */
-export function overAllocated(address: Address, { seen, now }: Evidence): string | undefined {
+export function overAllocated(address: Address, { seen, lagged, now }: Evidence): string | undefined {
   const key = address.tags[tag('claim')] ?? '';
   const claims = seen.flatMap((frame) => frame.claims.filter((claim) => keyOf(claim) === key && isActive(claim)));
   if (!claims.some(({ metadata }) => metadata.finalizers)) return `${key} allocates without a finalizer`;
   const limits = claims.map(
     ({ spec }) => spec.addresses.allocate?.count ?? spec.addresses.allocate?.perTarget?.max ?? 0,
   );
-  const owned = allocatedBy(now, key).length;
+  // A namesake's memory went with it, so an address that it had only just allocated cannot be known.
+  const isUnknowable = ({ allocationId }: Address) =>
+    !lagged[0]?.addresses.has(allocationId) &&
+    lagged.some((frame) => frame.addresses.has(allocationId) && !frame.claims.some((claim) => keyOf(claim) === key));
+  const owned = allocatedBy(now, key).filter((each) => !isUnknowable(each)).length;
   return owned > Math.max(...limits) ? `${key} allocates its address number ${owned}` : undefined;
 }
 

@@ -17,7 +17,7 @@ import {
   unwanted,
 } from './moves.js';
 import { groundForRelease } from './releases.js';
-import { allocatedIn, type Frame, frameOf, samePlace, tag } from './truth.js';
+import { allocatedIn, type Frame, frameOf, keyOf, samePlace, tag } from './truth.js';
 
 export interface Violation {
   invariant: string;
@@ -28,7 +28,6 @@ export interface Circumstances {
   lagMs: number;
   isWithinBounds(): boolean;
   foreignInterfaces: string[];
-  stalled: ReadonlySet<Invocation>;
 }
 
 const firstReads = ['list EipClaim', 'list Node', 'DescribeAddresses'];
@@ -36,7 +35,10 @@ const firstReads = ['list EipClaim', 'list Node', 'DescribeAddresses'];
 /** Judges each write of the product's as it takes effect. */
 export class Oracle {
   violation?: Violation;
-  readonly published = new Set<string>();
+  /** By allocation id: the uids of the claims whose status has shown it. */
+  readonly published = new Map<string, Set<unknown>>();
+  /** By allocation id: the uid of the claim that asked for it. */
+  readonly requesters = new Map<string, unknown>();
   private readonly frames: Frame[] = [];
   private readonly released = new Set<string>();
   private readonly lastReads = new Map<Invocation, Record<string, number>>();
@@ -54,8 +56,10 @@ export class Oracle {
   look(): Frame {
     const frame = frameOf(this.world);
     this.frames.push(frame);
-    for (const { status } of frame.claims) {
-      for (const { allocationId } of status?.addresses ?? []) this.published.add(allocationId);
+    for (const { metadata, status } of frame.claims) {
+      for (const { allocationId } of status?.addresses ?? []) {
+        this.published.set(allocationId, (this.published.get(allocationId) ?? new Set()).add(metadata.uid));
+      }
     }
     return frame;
   }
@@ -118,11 +122,11 @@ export class Oracle {
     }
   }
 
-  private judgeWriter({ by, operation, kube }: Request): void {
+  private judgeWriter({ by, operation, kube, isLate }: Request): void {
     if (by === this.leaseHolder) return;
     const annotations = kube?.patch?.body.metadata?.annotations as Record<string, unknown> | undefined;
     if (annotations?.[tag('notice')]) this.tally.add('notices stored');
-    else if (this.circumstances.stalled.has(by)) this.tally.add('writes that landed after their Lease had lapsed');
+    else if (isLate) this.tally.add('writes that landed after their Lease had lapsed');
     else this.check('one writer', `${by.name} does not hold the Lease at ${operation}`);
   }
 
@@ -169,6 +173,8 @@ export class Oracle {
   }
 
   private judgeAllocation(address: Address, evidence: Evidence): void {
+    const claim = evidence.now.claims.find((each) => keyOf(each) === address.tags[tag('claim')]);
+    this.requesters.set(address.allocationId, claim?.metadata.uid);
     const request = address.tags[tag('request')];
     const twins = [...evidence.now.addresses.values()].filter(({ tags }) => tags[tag('request')] === request);
     this.tally.add(twins.length > 1 ? 'duplicates allocated' : 'allocations');

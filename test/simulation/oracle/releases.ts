@@ -1,14 +1,20 @@
 /** Holds always, however long reads lag and processes stall. */
 import type { Address } from '../../emulator/ec2/model.js';
 import type { Evidence } from './evidence.js';
-import { allocatedBy, type Claim, type Frame, isForbidden, keyOf, mayUse, tag, targetsOf } from './truth.js';
+import { allocatedBy, type Claim, countOf, type Frame, isForbidden, keyOf, mayUse, tag, targetsOf } from './truth.js';
 
 /** What is left must be enough. One that a stranger took away counts while a read could still show it. */
-export function isSurplus(claim: Claim, { now, lagged, released }: Evidence): boolean {
+function isSurplus(claim: Claim, { now, lagged, released }: Evidence): boolean {
   const owned = new Set(lagged.flatMap((frame) => allocatedBy(frame, keyOf(claim)).map((each) => each.allocationId)));
   const counted = [...owned].filter((id) => now.addresses.has(id) || !released.has(id));
-  const { count, perTarget } = claim.spec.addresses.allocate ?? {};
-  return counted.length > (count ?? perTarget?.max ?? 0);
+  return counted.length > countOf(claim);
+}
+
+/** A claim that has only ever asked for this many has no surplus to release, unless a namesake left it one. */
+function hasShrunk(claim: Claim, { all }: Evidence): boolean {
+  const isEarlier = (other: Claim) =>
+    keyOf(other) === keyOf(claim) && (other.metadata.uid !== claim.metadata.uid || countOf(other) > countOf(claim));
+  return all.some(({ claims }) => claims.some(isEarlier));
 }
 
 /** Nobody can see a name come and go between two passes, so its absence is judged at both ends of the wait. */
@@ -30,7 +36,7 @@ function groundIn(frame: Frame, address: Address, evidence: Evidence): string | 
   if (claim.metadata.deletionTimestamp) return 'its claim was deleted';
   const name = address.tags[tag('target')];
   if (name && hasLongBeenAbsent(claim, name, frame, evidence)) return 'its target stayed away';
-  return isSurplus(claim, evidence) ? 'its claim had too many' : undefined;
+  return isSurplus(claim, evidence) && hasShrunk(claim, evidence) ? 'its claim had too many' : undefined;
 }
 
 function isDuplicate({ allocationId, tags }: Address, { lagged, published }: Evidence): boolean {

@@ -3,6 +3,7 @@ import type { Report } from '../../../lib/model/report.js';
 import type { Address } from '../../emulator/ec2/model.js';
 import type { Cast } from '../histories/cast.js';
 import type { NodeObject, PodObject } from '../stories.js';
+import type { Oracle } from './oracle.js';
 import {
   addressAt,
   allocatedIn,
@@ -144,25 +145,34 @@ function isReleasable(frame: Frame, claim: Claim, { tags }: Address): boolean {
   return count ? !name : !!name && !targetsOf(frame, claim).some((target) => target.name === name && !target.isOver);
 }
 
-/** Every allocation is in use by a claim, or in the report. */
-export function* nothingLeaked(frame: Frame, report: Report, published: ReadonlySet<string>): Wrongs {
+/** Every allocation is in use by a claim, or in the report. One that reads hid for so long that it was replaced is retained. */
+export function* nothingLeaked(
+  frame: Frame,
+  report: Report,
+  { published, requesters }: Oracle,
+  mayHaveBeenReplaced: boolean,
+): Wrongs {
   const allocated = [...frame.addresses.values()].filter(
     ({ tags }) => tags[tag('request')] && tags[tag('cluster')] === 'sim',
   );
+  const isSpared = ({ allocationId }: Address) => mayHaveBeenReplaced && published.has(allocationId);
   const reported = report.unclaimed.map(({ allocationId }) => allocationId);
   const isListed = ({ allocationId }: Address) => frame.claims.some((claim) => lists(claim, allocationId));
   for (const address of allocated.filter((each) => !isFrozen(frame, each) && !isListed(each))) {
     const { allocationId, tags } = address;
     const owner = frame.claims.find((claim) => keyOf(claim) === tags[tag('claim')] && asksFor(claim, address));
     // The claim's condition tells of a release that an attachment blocks.
-    if (owner?.status?.conditions?.[0]?.status === 'False' && address.association) continue;
+    if (owner?.status?.conditions?.[0]?.reason === 'ReleaseBlocked' && address.association) continue;
     if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
     if (!owner || address.association) continue;
-    // Where no twin is in use, a claim may be unable to know which was published. It then retains them.
+    // Where no twin is in use, or a namesake made them, a claim may be unable to know which was published.
     const isTwinInUse = (other: Address) =>
-      other.tags[tag('request')] === tags[tag('request')] && lists(owner, other.allocationId);
+      other.tags[tag('request')] === tags[tag('request')] &&
+      lists(owner, other.allocationId) &&
+      requesters.get(other.allocationId) === owner.metadata.uid;
     if (allocated.some(isTwinInUse) && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
-    if (isReleasable(frame, owner, address)) yield `${allocationId} is surplus, and not released`;
+
+    if (isReleasable(frame, owner, address) && !isSpared(address)) yield `${allocationId} is surplus, and not released`;
   }
 }
 

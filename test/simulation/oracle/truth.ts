@@ -175,6 +175,11 @@ export function asksFor(claim: Claim, address: Address): boolean {
   return matchTags ? !owner && includes(address.tags, matchTags) : owner === keyOf(claim);
 }
 
+/** How many addresses the claim keeps at most. */
+export function countOf({ spec }: Claim): number {
+  return spec.addresses.allocate?.count ?? Number.POSITIVE_INFINITY;
+}
+
 export function allocatedBy(frame: Frame, key: string): Address[] {
   return [...frame.addresses.values()].filter(
     ({ tags }) => tags[tag('claim')] === key && tags[tag('cluster')] === 'sim',
