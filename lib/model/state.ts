@@ -88,7 +88,7 @@ const memorySchema = z.object({
   refusals: listOf(refusalSchema),
   /** The ids of the latest allocations that are off the record and were, or may have been, published. They are no duplicates. */
   formerly: listOf(z.string()),
-  /** Those of them that no read showed any more. If one turns up after its replacement, no count has shrunk, so it is not released. */
+  /** The ids of the latest allocations that reads stopped showing. If one turns up, it makes a surplus that no count has caused. */
   lost: listOf(z.string()),
   /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
   vacated: listOf(z.object({ allocationId: z.string(), networkInterfaceId: z.string() })),

@@ -83,10 +83,11 @@ function whyBarred(
 }
 
 function byCount(own: Entry[], barred: AddressRecord[], count: number, spec: AllocateSpec, view: ClaimView): Wants {
-  const replaced = new Set(view.memory.lost.filter((id) => !view.records.has(id)));
+  // After a needless replacement, only an address that the claim was keeping is a surplus because its count shrank.
+  const hasReplacedInVain = own.some(({ allocationId }) => view.memory.lost.includes(allocationId));
   // One that is kept for a name came from `perTarget`, and a changed source releases nothing.
   const mayGo = ({ allocationId, rights }: Entry): boolean =>
-    rights.target === undefined && !replaced.has(allocationId);
+    rights.target === undefined && (view.records.has(allocationId) || !hasReplacedInVain);
   const surplus = spec.keepsSurplus ? [] : own.slice(count).filter(mayGo);
   return {
     ...noWants(),

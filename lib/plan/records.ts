@@ -1,4 +1,3 @@
-import { maxAddressesPerClaim } from '../model/claim.js';
 import { placeKey } from '../model/ec2.js';
 import { indexBy, sortBy } from '../model/lists.js';
 import type { AddressRecord, Memory } from '../model/state.js';
@@ -99,15 +98,19 @@ export function departuresOf({ view }: Decision, next: AddressRecord[], ledger: 
 
 const maxTraces = 100;
 
+function allocatedIds(records: AddressRecord[]): string[] {
+  return records.flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
+}
+
 export function formerlyOf({ view, estate }: Decision, { lost, left }: Departures): string[] {
-  const ids = [...lost, ...left].flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
+  const ids = allocatedIds([...lost, ...left]);
   const doubtful = estate.doubtful.map(({ allocationId }) => allocationId);
   return [...new Set([...view.memory.formerly, ...doubtful, ...ids])].slice(-maxTraces);
 }
 
 export function lostOf({ view }: Decision, { lost }: Departures): string[] {
-  const ids = lost.flatMap(({ allocationId, borrowed }) => (borrowed ? [] : allocationId));
-  return [...view.memory.lost.filter((id) => !view.records.has(id)), ...ids].slice(-maxAddressesPerClaim);
+  const ids = allocatedIds(lost);
+  return [...new Set([...view.memory.lost, ...ids])].slice(-maxTraces);
 }
 
 /** Kept until a read shows the address there, or a write of ours settles where it is. */

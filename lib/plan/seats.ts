@@ -42,7 +42,7 @@ export function seating(context: Context): Seating {
     const pin = pins.get(allocationId) ?? rights.target;
     if (!association) return { entry, record, pin, movable: true, stray: false };
 
-    const target = view.findHolder(association, record);
+    const target = view.findHolder(association, record, pin);
     if (target && (pin === undefined || pin === target.holder.name)) {
       return { entry, record, pin, holder: target, movable: true, stray: false };
     }

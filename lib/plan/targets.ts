@@ -96,6 +96,8 @@ export function targetsOf(claim: Claim, { target, podUnreadySeconds }: ClaimSpec
 export type HolderFinder = (
   association: Association | undefined,
   record: AddressRecord | undefined,
+  /** The only name that may hold the address. */
+  pin?: string,
 ) => Target | undefined;
 
 function isAt(target: Target, association: Association, record: AddressRecord | undefined): boolean {
@@ -110,12 +112,17 @@ export function holderFinder(targets: Target[]): HolderFinder {
   const live = targets.filter(({ health }) => health !== 'gone');
   const byIp = groupBy(live, ({ place, ip }) => place?.privateIp ?? ip);
   const unlocated = (byIp.get(undefined) ?? []).filter(({ holder, unread }) => holder.kind === 'Node' && unread);
-  return (association, record) => {
+  return (association, record, pin = record?.keptFor) => {
     if (!association) return undefined;
     const here = [...(byIp.get(association.privateIp) ?? []), ...unlocated].filter((target) =>
       isAt(target, association, record),
     );
     // Pods on the host network share one place.
-    return sortBy(here, ({ id, rank }) => [rank === undefined, id !== record?.holder?.uid, rank ?? 0])[0];
+    return sortBy(here, ({ id, rank, holder }) => [
+      holder.name !== pin,
+      rank === undefined,
+      id !== record?.holder?.uid,
+      rank ?? 0,
+    ])[0];
   };
 }

@@ -145,7 +145,7 @@ function isReleasable(frame: Frame, claim: Claim, { tags }: Address): boolean {
   return count ? !name : !!name && !targetsOf(frame, claim).some((target) => target.name === name && !target.isOver);
 }
 
-/** Every allocation is in use by a claim, or in the report. One that reads hid for so long that it was replaced is retained. */
+/** Every allocation is in use by a claim, or in the report. What a needless replacement leaves over is retained. */
 export function* nothingLeaked(
   frame: Frame,
   report: Report,
@@ -155,7 +155,7 @@ export function* nothingLeaked(
   const allocated = [...frame.addresses.values()].filter(
     ({ tags }) => tags[tag('request')] && tags[tag('cluster')] === 'sim',
   );
-  const isSpared = ({ allocationId }: Address) => mayHaveBeenReplaced && published.has(allocationId);
+  const isSpared = ({ status }: Claim) => mayHaveBeenReplaced && status?.memory?.lost !== undefined;
   const reported = report.unclaimed.map(({ allocationId }) => allocationId);
   const isListed = ({ allocationId }: Address) => frame.claims.some((claim) => lists(claim, allocationId));
   for (const address of allocated.filter((each) => !isFrozen(frame, each) && !isListed(each))) {
@@ -172,7 +172,7 @@ export function* nothingLeaked(
       requesters.get(other.allocationId) === owner.metadata.uid;
     if (allocated.some(isTwinInUse) && !published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
 
-    if (isReleasable(frame, owner, address) && !isSpared(address)) yield `${allocationId} is surplus, and not released`;
+    if (isReleasable(frame, owner, address) && !isSpared(owner)) yield `${allocationId} is surplus, and not released`;
   }
 }
 

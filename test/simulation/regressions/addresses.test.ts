@@ -6,6 +6,7 @@ import {
   existingIds,
   givenNodes,
   idsOf,
+  killAfter,
   onEgressNodes,
   readyNodes,
   settle,
@@ -127,4 +128,20 @@ test('a claim that has just shrunk keeps its first address when another claim at
   world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [second] } });
   await world.run();
   expect([idsOf(world, 'spare'), idsOf(world, 'egress'), readyNodes(world)]).toEqual([[first], [second], ['a']]);
+});
+
+test('a replacement whose answer was lost is retained when it turns up together with the address it was for', async () => {
+  const world = new World();
+  world.ec2.faults.readLagMs = 200_000;
+  world.applyClaim('spare', { addresses: { allocate: { count: 1, reclaimPolicy: 'Release' } } });
+  await world.run();
+  const ids = idsOf(world, 'spare');
+  await world.advance(40_000);
+  await killAfter(world, 'AllocateAddress');
+
+  await world.advance(200_000);
+  await settle(world);
+  await world.run();
+  expect(idsOf(world, 'spare')).toEqual(ids);
+  expect(existingIds(world)).toHaveLength(2);
 });

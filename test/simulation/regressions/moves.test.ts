@@ -6,9 +6,11 @@ import {
   idsOf,
   killAfter,
   onEgressNodes,
+  onSipPods,
   readyNodes,
   reasonOf,
   settle,
+  sip,
 } from '../../plan/support.js';
 import { World } from '../world.js';
 
@@ -164,4 +166,14 @@ test('a read from before the address was free does not move it off its new holde
   await world.run();
   expect(world.ec2Writes()).not.toContain('AssociateAddress');
   expect([world.holders(), readyNodes(world)]).toEqual([['a'], ['a']]);
+});
+
+test('an address that is kept for one of two pods on the host network stays on that one', async () => {
+  const world = givenNodes('n');
+  for (const name of ['a', 'b']) world.addPod(name, { node: 'n', network: 'host', ...sip });
+  const { allocationId } = world.addAddress({ 'elasticip.eks/target': 'b' });
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: [allocationId] } });
+  await world.run();
+  expect(world.ec2Writes()).toEqual(['AssociateAddress']);
+  expect(world.readClaim('sip').status?.addresses).toMatchObject([{ holder: { name: 'b' } }]);
 });
