@@ -1,4 +1,5 @@
 import { placeKey } from '../model/ec2.js';
+import { keys } from '../model/keys.js';
 import { indexBy, sortBy } from '../model/lists.js';
 import type { AddressRecord, Memory } from '../model/state.js';
 import { timestamp } from '../model/time.js';
@@ -43,16 +44,24 @@ function isStillHeld(record: AddressRecord, view: ClaimView, ledger: Ledger): bo
   return association.associationId === associationId || placeKey(association) === `${networkInterfaceId}/${privateIp}`;
 }
 
+/** A pass can be killed between marking a new holder and recording it. */
+function asMarked({ publicIp, allocationId, keptFor }: AddressRecord, view: ClaimView, ledger: Ledger): AddressRecord {
+  const association = ledger.entries.get(allocationId)?.association;
+  const target = view.findHolder(association, undefined);
+  const isMarked = target?.object?.annotations[keys.allocationId] === allocationId;
+  return { publicIp, allocationId, keptFor, ...(isMarked && { ...association, holder: target.holder }) };
+}
+
 /** An address that the claim may no longer touch stays on record as it was, for as long as that is true. */
 function untouchable({ view, estate }: Decision, ledger: Ledger, settled: Set<string>): AddressRecord[] {
   const barred = new Set(estate.barred);
   const suspended = new Set(estate.suspended.map(({ allocationId }) => allocationId));
   return [...view.records.values()].flatMap((record) => {
-    const { publicIp, allocationId, keptFor } = record;
+    const { allocationId } = record;
     if (settled.has(allocationId)) return [];
     if (suspended.has(allocationId)) return [record];
     const isHeld = isStillHeld(record, view, ledger);
-    if (barred.has(record)) return [isHeld ? record : { publicIp, allocationId, keptFor }];
+    if (barred.has(record)) return [isHeld ? record : asMarked(record, view, ledger)];
     return isHeld && estate.retaggedAway.has(allocationId) ? [record] : [];
   });
 }

@@ -13,6 +13,13 @@ import {
   service,
   settle,
 } from '../../plan/support.js';
+import type { World } from '../world.js';
+
+function disown(world: World) {
+  for (const { allocationId, tags } of world.ec2.addresses()) {
+    world.ec2.changeAddress(allocationId, { tags: { ...tags, 'elasticip.eks/cluster': 'another' } });
+  }
+}
 
 test('a pod whose unmarking got no answer is not left with a DNS target that nothing withdraws', async () => {
   const { world } = await service();
@@ -38,9 +45,7 @@ test('a holder stays labelled while its address passes to a claim whose status w
 
 test('a node that is no longer selected loses its marks, although its address was retagged away and stays', async () => {
   const { world, ids } = await allocated({ count: 1 });
-  for (const { allocationId, tags } of world.ec2.addresses()) {
-    world.ec2.changeAddress(allocationId, { tags: { ...tags, 'elasticip.eks/cluster': 'another' } });
-  }
+  disown(world);
   await world.run();
   expect(readyNodes(world)).toEqual(['a']);
 
@@ -82,4 +87,16 @@ test('a node that changes before every attempt to label it fails the invocation'
     return undefined;
   };
   expect((await world.run()).errors).toEqual([expect.stringContaining('before each of 5 attempts')]);
+});
+
+test('the status names the marked holder of an address that was retagged away just after an unrecorded move', async () => {
+  const { world } = await allocated({ count: 1 }, ['a', 'b']);
+  world.setReady('a', false);
+  world.meddle = ({ operation, subject }) => ({ kill: operation === 'patch Node' && subject === 'b' });
+  await world.clock.until(world.start().done);
+  world.meddle = () => undefined;
+  disown(world);
+  await world.run();
+  expect(readyNodes(world)).toEqual(['b']);
+  expect(world.readClaim('egress').status?.addresses).toMatchObject([{ holder: { name: 'b' } }]);
 });
