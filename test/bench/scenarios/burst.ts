@@ -10,6 +10,8 @@ import { sampleOf } from '../timeline.js';
 
 const burstMs = 5_000;
 const addressCount = 10;
+/** Back to back, each as short as its one read, and then the one that waited for the last event. */
+const mostPasses = burstMs / ec2LatencyMs + 1;
 
 /** Most tell nothing new. Spread among them, and last of all, are warnings, of which no read would learn. */
 function eventsOf(count: number, holders: StoryNode[], standbys: StoryNode[]): object[] {
@@ -21,11 +23,27 @@ function eventsOf(count: number, holders: StoryNode[], standbys: StoryNode[]): o
   );
 }
 
-/** A pass reads the addresses once, at its start, so two reads that overlap are two passes that do. */
+/** A pass reads the addresses once, at its start. Another is under way if it reads them, or moves one, meanwhile. */
 function passesIn({ ec2 }: Sandbox): { passes: number; overlaps: number } {
-  const reads = ec2.calls.filter(({ action }) => action === 'DescribeAddresses').map(({ time }) => time);
-  const overlaps = reads.filter((time, index) => index > 0 && time - reads[index - 1] < ec2LatencyMs);
+  const calls = ec2.calls.filter(({ action }) => action === 'DescribeAddresses' || action === 'AssociateAddress');
+  const reads = calls.filter(({ action }) => action === 'DescribeAddresses');
+  const overlaps = reads.filter((read) =>
+    calls.some((call) => call !== read && Math.abs(call.time - read.time) < ec2LatencyMs),
+  );
   return { passes: reads.length, overlaps: overlaps.length };
+}
+
+/** From now on. Gives what counts the times that the Lease changed hands without having been given back. */
+async function watchLease(sandbox: Sandbox): Promise<() => number> {
+  const holders: (string | undefined)[] = [];
+  const stop = await sandbox.kube.watch('Lease', '', ({ metadata, spec }) => {
+    if (metadata.name === 'eip-reconciler') holders.push(spec.holderIdentity);
+  });
+  return () => {
+    stop();
+    if (!holders.some(Boolean)) throw new Error('The watch saw nobody hold the Lease');
+    return holders.filter((holder, index) => holder && holders[index - 1] && holder !== holders[index - 1]).length;
+  };
 }
 
 export const burst: Scenario = {
@@ -43,6 +61,7 @@ export const burst: Scenario = {
       await converge(sandbox);
       const events = eventsOf(scaled(500, scale, 50), holders, standbys);
 
+      const seizures = await watchLease(sandbox);
       sandbox.clearCalls();
       const start = Date.now();
       const outcomes = await Promise.allSettled(
@@ -59,8 +78,9 @@ export const burst: Scenario = {
       const { passes, overlaps } = passesIn(sandbox);
       return [
         { work: `Until all ${events.length} invocations have ended`, value: ms, unit: 'ms', timeline },
-        { work: 'Passes, against those that fit in that time', value: passes, unit: '', target: ms / ec2LatencyMs },
+        { work: 'Passes', value: passes, unit: '', target: mostPasses },
         { work: 'Passes that overlapped', value: overlaps, unit: '', target: 0, timeline },
+        { work: 'Times that the Lease was taken from its holder', value: seizures(), unit: '', target: 0, timeline },
         { work: `Warnings not acted on, of ${addressCount}`, value: lost.length, unit: '', target: 0, timeline },
         { work: 'Failed invocations', value: failed.length, unit: '', target: 0, timeline },
       ];

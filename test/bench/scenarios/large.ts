@@ -4,10 +4,11 @@ import type { Sandbox } from '../../sandbox/index.js';
 import { peakRssOf } from '../../sandbox/processes.js';
 import { foreignEvents, idleSweeps, writesIn } from '../at-rest.js';
 import { addPod, addServedClaim, addWorkers, sipLabels, sipTarget } from '../cluster.js';
+import { addDatabase } from '../database.js';
 import { type Figure, megabytes, type Scenario } from '../figures.js';
 import { moveFloor } from '../floors.js';
 import { startForwarder } from '../forwarder.js';
-import { addGateway, alone, type Failover } from '../gateway.js';
+import { addGateway, alone } from '../gateway.js';
 import { converge, figureOf, patienceMs, progress, repeat, scaled, times, withSandbox } from '../rig.js';
 
 const bigClaims = 4;
@@ -50,10 +51,27 @@ async function layOut(sandbox: Sandbox, target: object, pods: StoryPod[]): Promi
   return groups.length;
 }
 
-async function measure(sandbox: Sandbox, claims: number, failOver: () => Promise<Failover>): Promise<Figure[]> {
-  progress(`measuring with ${claims} claims for pods`);
-  await sandbox.reconcile.reset();
+interface Moves {
+  failOver: Awaited<ReturnType<typeof addGateway>>;
+  reschedule: Awaited<ReturnType<typeof addDatabase>>;
+}
+
+async function withForwarder(sandbox: Sandbox, { reschedule }: Moves, floor: number): Promise<Figure[]> {
+  const forwarder = await startForwarder(sandbox);
+  const moves = await repeat(3, reschedule);
+  const peak = peakRssOf(forwarder.child);
+  await forwarder.stop();
+  return [
+    { ...figureOf("pod's new IP to its annotation, median", moves), floor },
+    { work: 'peak memory of webhook', value: megabytes(sandbox.webhook.peakRssBytes), unit: 'MB', target: 300 },
+    { work: 'peak memory of the forwarder', value: megabytes(peak), unit: 'MB', target: 150 },
+  ];
+}
+
+async function measure(sandbox: Sandbox, stage: string, moves: Moves): Promise<Figure[]> {
+  progress(`measuring: ${stage}`);
   for (const each of [sandbox.reconcile, sandbox.webhook]) {
+    await each.reset();
     each.configure({ timeoutMs: patienceMs, settings: { maxAddressesPerNamespace: 1_000 } });
   }
   const start = Date.now();
@@ -61,39 +79,38 @@ async function measure(sandbox: Sandbox, claims: number, failOver: () => Promise
   const adoptionMs = Date.now() - start;
 
   const floor = await moveFloor();
-  const failovers = await repeat(5, () => alone(sandbox, failOver));
+  const failovers = await repeat(5, () => alone(sandbox, moves.failOver));
   const wholes = failovers.map(({ whole }) => whole);
   const [sweeps, foreign] = [await idleSweeps(sandbox, 3), await foreignEvents(sandbox, 3)];
   const figures: Figure[] = [
     { ...figureOf('instance event to ready label, median', failovers), floor, target: 4 },
-    { work: 'marking every pod, from cold, and one more sweep', value: adoptionMs, unit: 'ms' },
+    { work: 'marking every holder, from cold, and one more sweep', value: adoptionMs, unit: 'ms' },
     figureOf('invocation: a failover', wholes),
     figureOf('invocation: an idle sweep', sweeps),
     figureOf("invocation: somebody else's instance", foreign),
+    { work: 'EC2 calls of an idle sweep', value: Math.max(...sweeps.map(({ ec2Calls }) => ec2Calls)), unit: '' },
     { work: 'writes of idle sweeps, but for the Lease', value: writesIn(sweeps), unit: '', target: 0 },
     { work: 'peak memory of reconcile', value: megabytes(sandbox.reconcile.peakRssBytes), unit: 'MB', target: 300 },
-    { work: 'peak memory of the forwarder', value: await forwarderPeak(sandbox), unit: 'MB', target: 150 },
+    ...(await withForwarder(sandbox, moves, floor)),
   ];
-  return figures.map((figure) => ({ ...figure, work: `${claims} claims: ${figure.work}` }));
-}
-
-async function forwarderPeak(sandbox: Sandbox): Promise<number> {
-  const forwarder = await startForwarder(sandbox);
-  const peak = peakRssOf(forwarder.child);
-  await forwarder.stop();
-  return megabytes(peak);
+  return figures.map((figure) => ({ ...figure, work: `${stage}: ${figure.work}` }));
 }
 
 export const large: Scenario = {
-  description: '1,000 addresses, 500 nodes and 10,000 pods: in a few big claims, then over 1,000 namespaces',
+  description: 'two claims alone; beside 500 nodes and 10,000 pods; then with 1,000 more addresses, in two layouts',
   run: (scale) =>
     withSandbox(async (sandbox) => {
+      const moves = { failOver: await addGateway(sandbox), reschedule: await addDatabase(sandbox) };
+      const small = await measure(sandbox, 'alone', moves);
       const { sip, databases } = await populate(sandbox, scale);
-      const failOver = await addGateway(sandbox);
+      const served = async (target: object, pods: StoryPod[]) =>
+        measure(sandbox, `${await layOut(sandbox, target, pods)} claims`, moves);
       return [
         ...(await sizes(sandbox)),
-        ...(await measure(sandbox, await layOut(sandbox, sipTarget, sip), failOver)),
-        ...(await measure(sandbox, await layOut(sandbox, { pods: { matchLabels: dbLabels } }, databases), failOver)),
+        ...small,
+        ...(await measure(sandbox, 'unrelated', moves)),
+        ...(await served(sipTarget, sip)),
+        ...(await served({ pods: { matchLabels: dbLabels } }, databases)),
       ];
     }),
 };

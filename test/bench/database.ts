@@ -1,0 +1,41 @@
+import type { StoryNode } from '../sandbox/holders.js';
+import type { Sandbox } from '../sandbox/index.js';
+import { runningStatus } from '../sandbox/objects.js';
+import { addNode, addPod } from './cluster.js';
+import { untilQuiet } from './forwarder.js';
+import { times, watchMarks } from './rig.js';
+import { sampleOf } from './timeline.js';
+
+/** Replaces `db-0`, and times from the kubelet's report of its new IP to its annotation. */
+async function reschedule(sandbox: Sandbox, node: StoryNode, publicIp: string) {
+  sandbox.clearCalls();
+  sandbox.webhook.logs.length = 0;
+  await sandbox.deletePod('db-0');
+  const { uid } = await addPod(sandbox, 'db-0', { node: node.name, network: 'none' });
+  await untilQuiet(sandbox);
+
+  const podIP = sandbox.ec2.assignPrivateIp(node.interfaceId);
+  const status = runningStatus(await sandbox.readPod('db-0'), { ready: false }, { podIP, hostIP: node.privateIp });
+  const isAnnotated = ({ metadata }) =>
+    metadata.uid === uid && metadata.annotations['elasticip.eks/public-ip'] === publicIp;
+  const { seen } = await watchMarks(sandbox, 'Pod', isAnnotated);
+  const start = Date.now();
+  await sandbox.kube.patchStatus('Pod', 'db-0', status);
+  const end = await seen;
+  if (sandbox.ec2.address(publicIp).association?.privateIp !== podIP) throw new Error('db-0 has the annotation only');
+
+  await sandbox.setPodReady('db-0', true);
+  await untilQuiet(sandbox);
+  const durations = sandbox.webhook.records.flatMap(({ durationMs }) => durationMs ?? []);
+  return { ...sampleOf(sandbox, start, end), durations };
+}
+
+/** A pod with an address, and ten nodes. Gives what reschedules it, any number of times, while a forwarder runs. */
+export async function addDatabase(sandbox: Sandbox) {
+  const nodes = await times(10, (index) => addNode(sandbox, `host-${index}`, index));
+  const { publicIp } = sandbox.addAddress();
+  await addPod(sandbox, 'db-0', { node: nodes[0].name });
+  await sandbox.applyClaim('db', { target: { pod: 'db-0' }, addresses: { existing: [publicIp] } });
+  let moves = 0;
+  return () => reschedule(sandbox, nodes[++moves % nodes.length], publicIp);
+}
