@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Context } from 'aws-lambda';
 import { isFault } from '../model/faults.js';
 import type { Report } from '../model/report.js';
@@ -13,6 +14,12 @@ import { throwIfFailed } from './result.js';
 
 /** Left at the end of an invocation, to report in. */
 const reportingMs = 1_000;
+
+/**
+ * Most of what a pass reads is garbage at once, and V8 would let the heap grow to four times what is alive.
+ * It looks at this flag after each collection, so it can be set while it runs.
+ */
+const heapGrowth = '--heap-growing-percent=150';
 
 const log: Log = {
   info: (message, fields = {}) => logger.info(message, fields),
@@ -43,6 +50,7 @@ function failure(error: unknown): Report {
 }
 
 function createReconciler(settings: Settings): Reconciler {
+  setFlagsFromString(heapGrowth);
   const sources = sourcesFor(settings);
   const currentPorts = keepPorts(settings.clusterName, log);
 
