@@ -4,14 +4,11 @@ import type { Problem } from '../model/reasons.js';
 import { mayUse } from '../model/rights.js';
 import type { AddressRecord } from '../model/state.js';
 import { tagKeys } from '../model/tags.js';
-import { isInFuture, timestamp } from '../model/time.js';
 import type { ClaimView } from './claims.js';
-import type { Context } from './context.js';
+import { type Context, pollMs } from './context.js';
 import type { Entry } from './ledger.js';
-import type { Target } from './targets.js';
+import { perName } from './per-target.js';
 import { type Catalog, notTagged, noWants, type Wants } from './wants.js';
-
-type PerTarget = Extract<AllocateSpec['size'], { perTarget: unknown }>['perTarget'];
 
 /** The addresses that the claim allocated and may still use, the ones to keep first. */
 function ownEntries(view: ClaimView, spec: AllocateSpec, catalog: Catalog, context: Context): Entry[] {
@@ -82,75 +79,20 @@ function whyBarred(
   return { reason: 'AddressNotTagged', message };
 }
 
-function byCount(own: Entry[], barred: AddressRecord[], count: number, spec: AllocateSpec, view: ClaimView): Wants {
+function byCount(own: Entry[], barred: AddressRecord[], count: number, view: ClaimView, context: Context): Wants {
+  const [wanted, surplus] = [own.slice(0, count), own.slice(count)];
+  const wants = { ...noWants(), wanted, barred: barred.slice(0, Math.max(0, count - own.length)) };
+  const isRecorded = ({ allocationId }: Entry): boolean => view.records.has(allocationId);
+  // One that no read shows may have been released, so no other is given up in its favour.
+  if (surplus.length > 0 && wanted.some(({ unseen }) => unseen)) {
+    context.due(context.now + pollMs);
+    return { ...wants, wanted: [...wanted, ...surplus.filter(isRecorded)] };
+  }
   // After a needless replacement, only an address that the claim was keeping is a surplus because its count shrank.
   const hasReplacedInVain = own.some(({ allocationId }) => view.memory.lost.includes(allocationId));
+  const shed = hasReplacedInVain ? surplus.filter(isRecorded) : surplus;
   // One that is kept for a name came from `perTarget`, and a changed source releases nothing.
-  const mayGo = ({ allocationId, rights }: Entry): boolean =>
-    rights.target === undefined && (view.records.has(allocationId) || !hasReplacedInVain);
-  const surplus = spec.keepsSurplus ? [] : own.slice(count).filter(mayGo);
-  return {
-    ...noWants(),
-    wanted: own.slice(0, count),
-    releasable: surplus,
-    barred: barred.slice(0, Math.max(0, count - own.length)),
-  };
-}
-
-function isPresent({ health, object }: Target): boolean {
-  return health !== 'gone' || (object?.kind === 'Pod' && !object.finished);
-}
-
-/** Gives each name at most one address. One that has no name yet takes its holder's, or that of a target with none. */
-function byName(own: Entry[], barred: AddressRecord[], view: ClaimView): Map<string, Entry> {
-  const named = new Map<string, Entry>();
-  const taken = new Set(barred.map(({ keptFor }) => keptFor));
-  const offer = (entry: Entry, name: string | undefined): boolean => {
-    if (name === undefined || taken.has(name)) return false;
-    taken.add(name);
-    named.set(name, entry);
-    return true;
-  };
-  const recordOf = (entry: Entry): AddressRecord | undefined => view.records.get(entry.allocationId);
-  for (const entry of own) offer(entry, entry.rights.target);
-  const unnamed = own
-    .filter((entry) => entry.rights.target === undefined && !offer(entry, recordOf(entry)?.keptFor))
-    .filter((entry) => !offer(entry, view.findHolder(entry.association, recordOf(entry))?.holder.name));
-  const lacking = view.targets.filter(({ rank, holder }) => rank !== undefined && !taken.has(holder.name));
-  for (const [index, entry] of unnamed.entries()) offer(entry, lacking[index]?.holder.name);
-  return named;
-}
-
-function perName(
-  own: Entry[],
-  barred: AddressRecord[],
-  size: PerTarget,
-  releases: boolean,
-  view: ClaimView,
-  context: Context,
-): Wants {
-  const wants = { ...noWants(), barred };
-  const present = new Set(view.targets.filter(isPresent).map(({ holder }) => holder.name));
-  for (const [name, entry] of byName(own, barred, view)) {
-    const { allocationId } = entry;
-    wants.pins.set(allocationId, name);
-    if (present.has(name) || !releases) {
-      wants.wanted.push(entry);
-      continue;
-    }
-    const recorded = view.records.get(allocationId)?.absentSince;
-    const since = recorded && !isInFuture(recorded, context.now) ? recorded : timestamp(context.now);
-    const releaseAt = Date.parse(since) + size.releaseAfterSeconds * 1000;
-    wants.absentSince.set(allocationId, since);
-    // Only a read that began after the wait shows that the name stayed away for all of it.
-    if (releaseAt <= context.snapshot.readAt) {
-      wants.releasable.push(entry);
-    } else {
-      wants.wanted.push(entry);
-      context.due(releaseAt);
-    }
-  }
-  return wants;
+  return { ...wants, releasable: shed.filter(({ rights }) => rights.target === undefined) };
 }
 
 function sized(own: Entry[], barred: AddressRecord[], spec: AllocateSpec, view: ClaimView, context: Context): Wants {
@@ -162,7 +104,10 @@ function sized(own: Entry[], barred: AddressRecord[], spec: AllocateSpec, view: 
     };
   }
   if (view.frozen) return { ...noWants(), wanted: own };
-  if ('count' in size) return byCount(own, barred, size.count, spec, view);
+  if ('count' in size) {
+    const wants = byCount(own, barred, size.count, view, context);
+    return spec.keepsSurplus ? { ...wants, releasable: [] } : wants;
+  }
   return perName(own, barred, size.perTarget, spec.reclaimPolicy === 'Release', view, context);
 }
 

@@ -70,10 +70,10 @@ export function* claimsAreSettled(frame: Frame, { vanishedAt }: Cast): Wrongs {
 export function* recordsAreTrue(frame: Frame): Wrongs {
   for (const claim of frame.claims.filter((each) => !isForbidden(each))) {
     for (const { allocationId } of claim.status?.addresses ?? []) {
-      if (!frame.addresses.has(allocationId)) yield `${keyOf(claim)} shows ${allocationId}, which does not exist`;
-      if (frame.claims.some((other) => other !== claim && isActive(other) && lists(other, allocationId))) {
-        yield `${allocationId} has two claims`;
-      }
+      const address = frame.addresses.get(allocationId);
+      const isRival = (other: Claim) => other !== claim && isActive(other) && lists(other, allocationId);
+      if (!address) yield `${keyOf(claim)} shows ${allocationId}, which does not exist`;
+      else if (mayUse(claim, address) && frame.claims.some(isRival)) yield `${allocationId} has two claims`;
     }
   }
 }

@@ -145,3 +145,15 @@ test('a replacement whose answer was lost is retained when it turns up together 
   expect(idsOf(world, 'spare')).toEqual(ids);
   expect(existingIds(world)).toHaveLength(2);
 });
+
+test('a claim that shrinks does not release its last address in favour of one that no read shows', async () => {
+  const world = givenNodes('a', 'b');
+  const resize = (count: number) => world.applyClaim('egress', allocating({ count, reclaimPolicy: 'Release' }));
+  resize(2);
+  await world.run();
+  const [first = '', second] = idsOf(world, 'egress');
+  world.ec2.removeAddress(first);
+  resize(1);
+  await world.run();
+  expect([world.ec2Writes(), idsOf(world, 'egress')]).toEqual([[], [second]]);
+});
