@@ -10,7 +10,7 @@ import type { Tags } from './tags.js';
 export type KeyChanges = Record<string, string | null>;
 
 export type AddressAction =
-  | { type: 'allocate'; requestId: string; keptFor?: string; origin: Origin; tags: Tags }
+  | { type: 'allocate'; requestId: string; isRepeat: boolean; keptFor?: string; origin: Origin; tags: Tags }
   | { type: 'associate'; address: Address; target: Holder; to: Place; reassociate: boolean }
   | { type: 'disassociate'; address: Address; from: Association }
   /** `isNew`: EC2 may not know it yet, so its answer that there is no such address proves nothing. */

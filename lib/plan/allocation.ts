@@ -110,8 +110,7 @@ export function userTags(spec: AllocateSpec, { settings }: Context): Tags {
 function allocationChain(
   { claim }: ClaimView,
   spec: AllocateSpec,
-  requestId: string,
-  keptFor: string | undefined,
+  { requestId, keptFor, isRepeat }: { requestId: string; keptFor?: string; isRepeat: boolean },
   context: Context,
 ): Chain {
   const tags: Tags = {
@@ -128,7 +127,7 @@ function allocationChain(
     key: `allocate/${claim.key}`,
     urgent: false,
     reason: keptFor ? `${keptFor} has no address of its own` : 'the claim has fewer addresses than it asks for',
-    actions: [{ type: 'allocate', requestId, keptFor, origin: spec.origin, tags }],
+    actions: [{ type: 'allocate', requestId, isRepeat, keptFor, origin: spec.origin, tags }],
   };
 }
 
@@ -162,7 +161,8 @@ export function planAllocation(
     // The same id again, so that the first address, should it exist after all, is known for a duplicate.
     const index = overdue.findIndex((request) => request.keptFor === keptFor);
     const [repeated] = index < 0 ? [] : overdue.splice(index, 1);
-    return allocationChain(view, spec, repeated?.id ?? newRequestId(), keptFor, context);
+    const request = { requestId: repeated?.id ?? newRequestId(), keptFor, isRepeat: repeated !== undefined };
+    return allocationChain(view, spec, request, context);
   });
   return { ...settled, chains, problem };
 }

@@ -67,7 +67,10 @@ function undone(move: Move | undefined, fault: Fault): Move | undefined {
 /** Takes back the intent of an action that is known to have had no effect. */
 function withoutIntent(memory: Memory, action: AddressAction, fault: Fault, now: number): Memory {
   if (action.type === 'allocate') {
-    return { ...memory, requests: replacing(memory.requests, ({ id }) => id === action.requestId) };
+    // An earlier attempt may have made an address, so the request stays open, and is due to be repeated.
+    const { requestId, keptFor, isRepeat } = action;
+    const overdue = isRepeat ? { id: requestId, keptFor, at: timestamp(now - lagMs) } : undefined;
+    return { ...memory, requests: replacing(memory.requests, ({ id }) => id === requestId, overdue) };
   }
   if (action.type === 'tag' || action.type === 'untag') return memory;
   const { allocationId } = action.address;

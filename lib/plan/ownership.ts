@@ -19,7 +19,7 @@ export interface Estate extends Omit<Wants, 'wanted' | 'releasable'> {
   /** No longer wanted: to be detached, and released if they are in `releasing`. */
   leaving: Entry[];
   releasing: Set<Entry>;
-  /** No longer wanted, but left as they are while claims that may want them cannot be read. */
+  /** Left as they are while claims that may want them cannot be read, or have not stored that they have them. */
   suspended: Entry[];
   /** The allocation ids on its record that its namespace may no longer use. */
   retaggedAway: Set<string>;
@@ -137,6 +137,12 @@ interface Awards {
   wantedBlindly: Set<Entry>;
 }
 
+/** Until the next claim has stored the address, only this one would know to detach it. */
+function isHandingOver({ view, entry }: Bid, { winners }: Awards): boolean {
+  const next = winners.get(entry)?.view;
+  return next !== undefined && next !== view && !next.records.has(entry.allocationId) && isRecordedHere(view, entry);
+}
+
 function estateOf(
   view: ClaimView,
   { wanted, releasable, ...wants }: Wants,
@@ -165,7 +171,7 @@ function estateOf(
     barred: [...wants.barred, ...disputed.flatMap(({ entry }) => view.records.get(entry.allocationId) ?? [])],
     outbid: new Set(outbid.filter((entry) => !awards.disputed.has(entry))),
     leaving: unwanted.filter((entry) => !mustWait(entry)),
-    suspended: unwanted.filter(mustWait),
+    suspended: [...unwanted.filter(mustWait), ...bids.flatMap((bid) => (isHandingOver(bid, awards) ? bid.entry : []))],
     retaggedAway: new Set([...view.records.keys()].filter((id) => !bidIds.has(id))),
     releasing: new Set(releasable.filter((entry) => !awards.wantedByAnyone.has(entry))),
     problems: [...wants.problems, ...(isSharing ? [] : losses)],

@@ -180,7 +180,7 @@ class Play {
       'statuses show what exists': recordsAreTrue(frame),
       'statuses name the holders': statusesNameHolders(frame),
       'targets are served': targetsAreServed(frame, foreignInterfaces, mayHaveForgotten),
-      'claims have their addresses': claimsHaveTheirAddresses(frame, this.world.settings.maxAddressesPerNamespace),
+      'claims have their addresses': claimsHaveTheirAddresses(frame, this.cast),
       'addresses have their claims': addressesAreClaimed(frame),
       'nothing leaks': nothingLeaked(frame, report, oracle, lagsLong),
       'marks match holders': marksMatchHolders(frame),

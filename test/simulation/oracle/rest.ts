@@ -9,6 +9,7 @@ import {
   allocatedIn,
   asksFor,
   type Claim,
+  countOf,
   type Frame,
   instanceOf,
   isActive,
@@ -57,12 +58,16 @@ function isFrozen(frame: Frame, { allocationId, tags }: Address): boolean {
   );
 }
 
-export function* claimsAreSettled(frame: Frame, { vanishedAt }: Cast): Wrongs {
+/** An address that a vanished claim left attached is not detached to be released. */
+function isBlocked({ status }: Claim, { vanishedAt }: Cast): boolean {
+  return status?.conditions?.[0]?.reason === 'ReleaseBlocked' && vanishedAt !== undefined;
+}
+
+export function* claimsAreSettled(frame: Frame, cast: Cast): Wrongs {
   for (const claim of frame.claims.filter((each) => !isForbidden(each))) {
     const reason = claim.status?.conditions?.[0]?.reason;
-    // An address that a vanished claim left attached is not detached to be released.
-    const isBlocked = reason === 'ReleaseBlocked' && vanishedAt !== undefined;
-    if (claim.metadata.deletionTimestamp && !isBlocked) yield `${keyOf(claim)} is still being deleted`;
+
+    if (claim.metadata.deletionTimestamp && !isBlocked(claim, cast)) yield `${keyOf(claim)} is still being deleted`;
     if (reason === 'Pending') yield `${keyOf(claim)} is still pending`;
   }
 }
@@ -109,7 +114,8 @@ export function* targetsAreServed(frame: Frame, foreignInterfaces: string[], may
   }
 }
 
-export function* claimsHaveTheirAddresses(frame: Frame, namespaceLimit: number): Wrongs {
+export function* claimsHaveTheirAddresses(frame: Frame, cast: Cast): Wrongs {
+  const namespaceLimit = cast.world.settings.maxAddressesPerNamespace;
   for (const claim of frame.claims.filter(isActive)) {
     const { count, perTarget } = claim.spec.addresses.allocate ?? {};
     // One that was retagged away is not replaced.
@@ -124,7 +130,7 @@ export function* claimsHaveTheirAddresses(frame: Frame, namespaceLimit: number):
     );
     const lacks = count ? has.length < count && isOfUse : owned.length < (perTarget?.max ?? 0) && isAnyWaiting;
     if (lacks && mayAllocate) yield `${keyOf(claim)} has too few addresses`;
-    if (count && has.filter((each) => mayUse(claim, each)).length > count)
+    if (has.filter((each) => mayUse(claim, each)).length > countOf(claim) && !isBlocked(claim, cast))
       yield `${keyOf(claim)} has too many addresses`;
   }
 }

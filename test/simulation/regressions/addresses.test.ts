@@ -157,3 +157,17 @@ test('a claim that shrinks does not release its last address in favour of one th
   await world.run();
   expect([world.ec2Writes(), idsOf(world, 'egress')]).toEqual([[], [second]]);
 });
+
+test('a request keeps its id when its repeat is throttled, so that the first address is known for a duplicate', async () => {
+  const world = new World();
+  world.ec2.faults.readLagMs = 100_000;
+  world.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  await killAfter(world, 'AllocateAddress');
+  world.ec2.faults.refuse({ action: 'AllocateAddress', code: 'RequestLimitExceeded', times: 1 });
+  await world.run();
+  expect(existingIds(world)).toHaveLength(2);
+
+  await world.advance(100_000);
+  await world.run();
+  expect(existingIds(world)).toEqual(idsOf(world, 'spare'));
+});

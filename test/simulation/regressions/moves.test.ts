@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import {
   egress,
+  gateway,
   givenNodes,
   idsOf,
   killAfter,
@@ -176,4 +177,18 @@ test('an address that is kept for one of two pods on the host network stays on t
   await world.run();
   expect(world.ec2Writes()).toEqual(['AssociateAddress']);
   expect(world.readClaim('sip').status?.addresses).toMatchObject([{ holder: { name: 'b' } }]);
+});
+
+test('a deleted claim detaches its address if the claim that was to take it over goes before storing that', async () => {
+  const { world, address } = await gateway();
+  world.applyClaim('heir', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await settle(world);
+
+  world.deleteClaim('egress');
+  world.meddle = ({ operation, subject }) => {
+    if (operation === 'patch EipClaim/status' && subject === 'eip-system/heir') world.deleteClaim('heir');
+    return undefined;
+  };
+  await world.run();
+  expect([world.hasClaim('egress'), world.hasClaim('heir'), world.holders()]).toEqual([false, false, []]);
 });
