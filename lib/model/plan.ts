@@ -3,14 +3,14 @@ import type { Marks, Node, Pod } from './cluster.js';
 import type { Address, Association, Origin, Place } from './ec2.js';
 import type { KubeObject, ObjectRef, Patch } from './kube.js';
 import type { EventReason } from './reasons.js';
-import type { ClaimState, Holder } from './state.js';
+import type { AllocationRequest, ClaimState, Holder } from './state.js';
 import type { Tags } from './tags.js';
 
 /** A `null` removes the key. */
 export type KeyChanges = Record<string, string | null>;
 
 export type AddressAction =
-  | { type: 'allocate'; requestId: string; isRepeat: boolean; keptFor?: string; origin: Origin; tags: Tags }
+  | { type: 'allocate'; requestId: string; repeats?: AllocationRequest; keptFor?: string; origin: Origin; tags: Tags }
   | { type: 'associate'; address: Address; target: Holder; to: Place; reassociate: boolean }
   | { type: 'disassociate'; address: Address; from: Association }
   /** `isNew`: EC2 may not know it yet, so its answer that there is no such address proves nothing. */

@@ -110,7 +110,7 @@ export function userTags(spec: AllocateSpec, { settings }: Context): Tags {
 function allocationChain(
   { claim }: ClaimView,
   spec: AllocateSpec,
-  { requestId, keptFor, isRepeat }: { requestId: string; keptFor?: string; isRepeat: boolean },
+  { requestId, keptFor, repeats }: { requestId: string; keptFor?: string; repeats?: AllocationRequest },
   context: Context,
 ): Chain {
   const tags: Tags = {
@@ -127,7 +127,7 @@ function allocationChain(
     key: `allocate/${claim.key}`,
     urgent: false,
     reason: keptFor ? `${keptFor} has no address of its own` : 'the claim has fewer addresses than it asks for',
-    actions: [{ type: 'allocate', requestId, isRepeat, keptFor, origin: spec.origin, tags }],
+    actions: [{ type: 'allocate', requestId, repeats, keptFor, origin: spec.origin, tags }],
   };
 }
 
@@ -161,7 +161,7 @@ export function planAllocation(
     // The same id again, so that the first address, should it exist after all, is known for a duplicate.
     const index = overdue.findIndex((request) => request.keptFor === keptFor);
     const [repeated] = index < 0 ? [] : overdue.splice(index, 1);
-    const request = { requestId: repeated?.id ?? newRequestId(), keptFor, isRepeat: repeated !== undefined };
+    const request = { requestId: repeated?.id ?? newRequestId(), keptFor, repeats: repeated };
     return allocationChain(view, spec, request, context);
   });
   return { ...settled, chains, problem };

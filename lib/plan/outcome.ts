@@ -67,10 +67,8 @@ function undone(move: Move | undefined, fault: Fault): Move | undefined {
 /** Takes back the intent of an action that is known to have had no effect. */
 function withoutIntent(memory: Memory, action: AddressAction, fault: Fault, now: number): Memory {
   if (action.type === 'allocate') {
-    // An earlier attempt may have made an address, so the request stays open, and is due to be repeated.
-    const { requestId, keptFor, isRepeat } = action;
-    const overdue = isRepeat ? { id: requestId, keptFor, at: timestamp(now - lagMs) } : undefined;
-    return { ...memory, requests: replacing(memory.requests, ({ id }) => id === requestId, overdue) };
+    // An earlier attempt may have made an address, so that one stays open.
+    return { ...memory, requests: replacing(memory.requests, ({ id }) => id === action.requestId, action.repeats) };
   }
   if (action.type === 'tag' || action.type === 'untag') return memory;
   const { allocationId } = action.address;

@@ -99,7 +99,9 @@ function winnerOf(bids: Bid[]): Bid | undefined {
   if (isDisputed(bids)) return undefined;
   const ranked = sortBy(bids, precedence);
   const wanter = ranked.find(({ wanted }) => wanted);
-  const givesUp = (bid: Bid): boolean => !bid.wanted || (bid !== wanter && !bid.view.claim.forgeable);
+  // Nothing is detached for the sake of a claim that is invalid or forbidden.
+  const givesUp = (bid: Bid): boolean =>
+    !bid.wanted || (bid !== wanter && wanter?.view.spec !== undefined && !bid.view.claim.forgeable);
   const leaver = ranked.find((bid) => givesUp(bid) && bid.view.spec && isRecordedHere(bid.view, bid.entry));
   if (!wanter) return leaver ?? ranked[0];
   const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);

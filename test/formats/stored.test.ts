@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { claimKey } from '../../lib/model/rights.js';
 import { nodeView } from '../../lib/model/views.js';
-import { recall } from '../../lib/sources/foreign/memory.js';
+import { memoryChange, recall } from '../../lib/sources/foreign/memory.js';
 import { native } from '../../lib/sources/native/index.js';
 import v1 from './v1.json' with { type: 'json' };
 import v2 from './v2.json' with { type: 'json' };
@@ -24,9 +24,13 @@ describe.each(Object.entries({ v1, v2 }))('format %s', (_, { status, nodeAnnotat
     expect(native.claims.patches(claim, native.claims.state(claim))).toEqual([]);
   });
 
-  test('a foreign object’s memory opens whole', () => {
-    const annotations = { 'elasticip.eks/memory': JSON.stringify({ of: 'Eip apps/db', ...state }) };
-    expect(recall(objectWith({ annotations }), undefined)).toMatchObject(state);
+  test('a foreign object’s memory opens whole, and is not rewritten', () => {
+    const { observedGeneration: _, ...condition } = state.condition;
+    const stored = { ...state, condition };
+    const annotations = { 'elasticip.eks/memory': JSON.stringify({ of: 'Eip apps/db', ...stored }) };
+    const object = objectWith({ annotations });
+    expect(recall(object, undefined)).toMatchObject(stored);
+    expect(memoryChange(object, recall(object, undefined))).toBeUndefined();
   });
 
   test('a node’s list of marks and its notice are understood', () => {

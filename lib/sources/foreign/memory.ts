@@ -6,14 +6,18 @@ import { nameOf } from './spec.js';
 
 const handsOffReasons: readonly (Reason | undefined)[] = ['Invalid', 'Forbidden', 'AddressNotTagged'];
 
+function storedIn({ metadata }: KubeObject): { of?: unknown } {
+  try {
+    return JSON.parse(metadata.annotations?.[keys.memory] ?? '{}') ?? {};
+  } catch {
+    return {};
+  }
+}
+
 /** An object that was copied under a new name carries its original's annotations, and starts afresh all the same. */
 function remembered(object: KubeObject): ClaimState {
-  try {
-    const stored = JSON.parse(object.metadata.annotations?.[keys.memory] ?? '{}');
-    return parseState(stored.of && stored.of !== nameOf(object) ? {} : stored);
-  } catch {
-    return parseState({});
-  }
+  const stored = storedIn(object);
+  return parseState(stored.of && stored.of !== nameOf(object) ? {} : stored);
 }
 
 /**
@@ -31,9 +35,10 @@ export function recall(object: KubeObject, shown: AddressRecord | undefined): Cl
 export function memoryChange(object: KubeObject, state: ClaimState): Patch['body'] | undefined {
   // Without a status subresource our own write raises the generation, so a stored one would never be current.
   const condition = state.condition && { ...state.condition, observedGeneration: undefined };
-  // Parsing puts the keys in one order.
-  const text = JSON.stringify({ of: nameOf(object), ...parseState({ ...state, condition }) });
-  if (text === object.metadata.annotations?.[keys.memory]) return undefined;
+  // Parsing puts the keys in one order, and fills in what an earlier format lacks.
+  const textOf = (of: unknown, fields: object): string => JSON.stringify({ of, ...parseState(fields) });
+  const [text, stored] = [textOf(nameOf(object), { ...state, condition }), storedIn(object)];
+  if (text === textOf(stored.of, stored)) return undefined;
   return { metadata: { annotations: { [keys.memory]: text } } };
 }
 

@@ -171,3 +171,20 @@ test('a request keeps its id when its repeat is throttled, so that the first add
   await world.run();
   expect(existingIds(world)).toEqual(idsOf(world, 'spare'));
 });
+
+test('a claim whose repeated request is refused says so steadily', async () => {
+  const world = new World();
+  world.ec2.faults.refuse({ action: 'AllocateAddress', code: 'InternalError', times: 1 });
+  world.ec2.quota = 0;
+  world.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  for (let sweeps = 0; sweeps < 4; sweeps++) {
+    await world.run();
+    await world.advance(300_000);
+  }
+  expect(
+    world
+      .events('spare')
+      .map(({ reason }) => reason)
+      .sort(),
+  ).toEqual(['Pending', 'QuotaExceeded']);
+});

@@ -192,3 +192,12 @@ test('a deleted claim detaches its address if the claim that was to take it over
   await world.run();
   expect([world.hasClaim('egress'), world.hasClaim('heir'), world.holders()]).toEqual([false, false, []]);
 });
+
+test('an address is not detached for an owner that comes back invalid', async () => {
+  const { world, address } = await gateway();
+  const tags = { ...address.tags, 'elasticip.eks/claim': 'eip-system/owner' };
+  world.ec2.changeAddress(address.allocationId, { tags });
+  world.applyClaim('owner', { target: { pod: 'a', nodes: {} } });
+  await world.run();
+  expect([reasonOf(world, 'owner'), world.ec2Writes(), readyNodes(world)]).toEqual(['Invalid', [], ['a']]);
+});
