@@ -124,7 +124,12 @@ export function* claimsHaveTheirAddresses(frame: Frame, cast: Cast): Wrongs {
     const mayAllocate = isPrivileged(claim) || allocatedIn(frame, claim.metadata.namespace).length < namespaceLimit;
     const targets = targetsOf(frame, claim);
     const isOfUse = targets.length === 0 || targets.some(({ place }) => place);
-    const names = owned.map(({ tags }) => tags[tag('target')]);
+    // It may have been retagged away before it got the tag of the name that it was kept for.
+    const keptFor = (address: Address) =>
+      mayUse(claim, address)
+        ? undefined
+        : claim.status?.addresses?.find(({ allocationId }) => allocationId === address.allocationId)?.keptFor;
+    const names = owned.map((address) => address.tags[tag('target')] ?? keptFor(address));
     const isAnyWaiting = targets.some(
       ({ healthy, place, name }) => healthy && !addressAt(frame, place) && !names.includes(name),
     );
