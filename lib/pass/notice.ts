@@ -4,28 +4,8 @@ import { type KubeObject, refOf, resources } from '../model/kube.js';
 import { type Notice, parseNotice, supersedes } from '../model/notice.js';
 import type { ActionReport } from '../model/report.js';
 import { timestamp } from '../model/time.js';
-import { nodeView } from '../model/views.js';
 import { edit } from './edit.js';
 import type { Invocation } from './pass.js';
-import { readPrivilegedSources } from './read-claims.js';
-
-export function nodesOn(instanceId: string, { ports }: Invocation): Promise<KubeObject[]> {
-  return ports.cluster.list(resources.node, { keep: (node) => nodeView(node).instanceId === instanceId });
-}
-
-/** An instance can matter without a Node: that may be deleted already, or a claim may name one of its interfaces. */
-export async function mayHoldAnAddress(instanceId: string, { ports, sources, settings }: Invocation): Promise<boolean> {
-  const reads = await readPrivilegedSources(sources, ports.cluster, settings);
-  return reads.some(
-    ({ claims, unread }) =>
-      unread.length > 0 ||
-      claims.some(({ state }) =>
-        [...state.addresses, ...state.memory.moves.map(({ to }) => to)].some(
-          (place) => place?.instanceId === instanceId,
-        ),
-      ),
-  );
-}
 
 async function storeNotice(node: KubeObject, notice: Notice, { ports }: Invocation): Promise<ActionReport[]> {
   let isNew = false;

@@ -14,8 +14,8 @@ import { readTheRest } from './read-the-rest.js';
 import { viewOfNode } from './views.js';
 
 /**
- * The world is read in two parts, side by side. Claims on nodes need only the first, which does not grow with the number
- * of pods and namespaces, so a gateway can fail over while those are still being listed.
+ * The world is read in two parts. Claims on nodes need only the first, which does not grow with the number of pods and
+ * namespaces, so a gateway can fail over while those are still being listed.
  */
 export interface Observation {
   /** Until it is completed, pods and all claims that are not on nodes count as unknown. */
@@ -44,7 +44,8 @@ export async function beginObserving(ports: Ports, settings: Settings, sources: 
     readPrivilegedSources(sources, ports.cluster, settings),
   ]).then(([nodes, reads]) => ({ nodes, reads, described: selectedOrNoticed(nodes, claimsIn(reads)) }));
   const describing = listing.then(({ described }) => readInstances(described, ports));
-  const rest = readTheRest(listing, ports, settings, sources);
+  // Begun any sooner, its lists would compete with that of the nodes, which a failover waits for.
+  const rest = listing.then((first) => readTheRest(first, ports, settings, sources));
   let isRestAtHand = false;
   const arrive = (): void => {
     isRestAtHand = true;

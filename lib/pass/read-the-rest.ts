@@ -60,14 +60,14 @@ function gapsOf(reads: SourceRead[], { faults }: PodRead): Gaps {
 
 /** The claims of ordinary namespaces, pods, and what EC2 says of pods' and claims' interfaces. */
 export async function readTheRest(
-  first: Promise<FirstPart>,
+  { nodes, described, reads: privileged }: FirstPart,
   ports: Ports,
   settings: Settings,
   sources: Source[],
 ): Promise<Rest> {
-  const reading = Promise.all([first, readOrdinarySources(sources, ports.cluster, settings)]);
-  const allClaims = reading.then(([{ reads }, ordinary]) => claimsIn([...reads, ...ordinary]));
-  const [[{ nodes, described, reads: privileged }, ordinary], claims, podRead] = await Promise.all([
+  const reading = readOrdinarySources(sources, ports.cluster, settings);
+  const allClaims = reading.then((ordinary) => claimsIn([...privileged, ...ordinary]));
+  const [ordinary, claims, podRead] = await Promise.all([
     reading,
     allClaims,
     readPods(allClaims, sources, ports.cluster, settings),

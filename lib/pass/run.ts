@@ -3,8 +3,9 @@ import type { Report } from '../model/report.js';
 import { lagMs } from '../model/time.js';
 import type { Trigger } from '../model/trigger.js';
 import { plan } from '../plan/plan.js';
+import { readInvolvement } from './involvement.js';
 import { acquireLease, type Lease, LeaseLostError, leaseRef, turnOf } from './lease.js';
-import { mayHoldAnAddress, nodesOn, storeNotices } from './notice.js';
+import { storeNotices } from './notice.js';
 import { observe } from './observe.js';
 import { firstPace, isExhausted } from './pace.js';
 import { type Invocation, type PassResult, pass } from './pass.js';
@@ -144,8 +145,8 @@ async function respond(trigger: Trigger, invocation: Invocation, report: Report)
   const noticeErrors: string[] = [];
   if (trigger.kind === 'instance') {
     const { instanceId, notice } = trigger;
-    const nodes = await nodesOn(instanceId, invocation);
-    if (nodes.length === 0 && !(await mayHoldAnAddress(instanceId, invocation))) {
+    const { nodes, matters } = await readInvolvement(instanceId, invocation);
+    if (!matters) {
       report.outcome = 'ignored';
       return;
     }

@@ -108,3 +108,33 @@ test('an event about an instance that is no node of ours writes nothing, not eve
   expect(sandbox.kubeRequests().filter(({ verb }) => verb !== 'get' && verb !== 'list')).toEqual([]);
   expect(ec2Writes()).toEqual([]);
 });
+
+test("a holder's notice waits for no list of nodes", async () => {
+  const { holder } = await holderAndStandby();
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+
+  const ofNodes = sandbox.kubeRequests().filter(({ resource }) => resource === 'nodes');
+  expect(ofNodes.slice(0, 3).map(({ verb }) => verb)).toEqual(['get', 'patch', 'list']);
+});
+
+test("a warning reaches the instance's node after it has joined again under another name", async () => {
+  const { holder } = await holderAndStandby();
+  const { spec } = await sandbox.readNode('holder');
+  await sandbox.setReady('holder', false);
+  await sandbox.addNode('renamed', { providerId: spec.providerID });
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+
+  expect(await noticeOn('renamed')).toBe('spot');
+});
+
+test("a warning does not reach a new node that has the last holder's name", async () => {
+  const { holder } = await holderAndStandby();
+  await sandbox.deleteNode('holder');
+  await addEgressNode('holder');
+
+  await sandbox.reconcile.invoke(spotWarning(holder.instanceId));
+
+  expect(await noticeOn('holder')).toBeUndefined();
+});
