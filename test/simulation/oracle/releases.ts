@@ -1,7 +1,18 @@
 /** Holds always, however long reads lag and processes stall. */
 import type { Address } from '../../emulator/ec2/model.js';
 import type { Evidence } from './evidence.js';
-import { allocatedBy, type Claim, countOf, type Frame, isForbidden, keyOf, mayUse, tag, targetsOf } from './truth.js';
+import {
+  allocatedBy,
+  type Claim,
+  countOf,
+  type Frame,
+  isForbidden,
+  keptFor,
+  keyOf,
+  mayUse,
+  tag,
+  targetsOf,
+} from './truth.js';
 
 /** What is left must be enough. One that a stranger took away counts while a read could still show it. */
 function isSurplus(claim: Claim, { now, lagged, released }: Evidence): boolean {
@@ -34,7 +45,7 @@ function groundIn(frame: Frame, address: Address, evidence: Evidence): string | 
   if (!claim || allocate?.reclaimPolicy !== 'Release' || isForbidden(claim)) return undefined;
   if (!evidence.versionsOf(address).some((version) => mayUse(claim, version))) return undefined;
   if (claim.metadata.deletionTimestamp) return 'its claim was deleted';
-  const name = address.tags[tag('target')];
+  const name = address.tags[tag('target')] ?? keptFor(claim, address);
   if (name && hasLongBeenAbsent(claim, name, frame, evidence)) return 'its target stayed away';
   return isSurplus(claim, evidence) && hasShrunk(claim, evidence) ? 'its claim had too many' : undefined;
 }

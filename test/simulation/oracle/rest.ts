@@ -16,6 +16,7 @@ import {
   isForbidden,
   isPrivileged,
   isTrue,
+  keptFor,
   keyOf,
   lists,
   mayHold,
@@ -125,11 +126,9 @@ export function* claimsHaveTheirAddresses(frame: Frame, cast: Cast): Wrongs {
     const targets = targetsOf(frame, claim);
     const isOfUse = targets.length === 0 || targets.some(({ place }) => place);
     // It may have been retagged away before it got the tag of the name that it was kept for.
-    const keptFor = (address: Address) =>
-      mayUse(claim, address)
-        ? undefined
-        : claim.status?.addresses?.find(({ allocationId }) => allocationId === address.allocationId)?.keptFor;
-    const names = owned.map((address) => address.tags[tag('target')] ?? keptFor(address));
+    const names = owned.map(
+      (address) => address.tags[tag('target')] ?? (mayUse(claim, address) ? undefined : keptFor(claim, address)),
+    );
     const isAnyWaiting = targets.some(
       ({ healthy, place, name }) => healthy && !addressAt(frame, place) && !names.includes(name),
     );

@@ -203,3 +203,8 @@ export function readyLabelOf(claim: Claim): string {
 export function readyLabelsOn({ metadata }: NodeObject): string[] {
   return Object.keys(metadata.labels ?? {}).filter((key) => key.endsWith('-ready'));
 }
+
+/** An address that was allocated by `count` shows its name in the status before it has the tag. */
+export function keptFor(claim: Claim, address: Address): string | undefined {
+  return claim.status?.addresses?.find(({ allocationId }) => allocationId === address.allocationId)?.keptFor;
+}
