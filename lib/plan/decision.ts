@@ -19,6 +19,8 @@ export interface Decision extends Assignment {
   seats: Seat[];
   /** The addresses that it no longer wants and is not yet done with. */
   leaving: Seat[];
+  /** Those of them that something keeps from leaving. */
+  stuck: Set<Seat>;
   allocation: Allocation;
   tagging: Tagging;
   /** Detachments and releases. */
@@ -64,6 +66,7 @@ export function decide(estates: Estate[], ledger: Ledger, newRequestId: () => st
       estate,
       seats,
       leaving: leaving.map(({ seat }) => seat),
+      stuck: new Set(leaving.flatMap(({ seat, step }) => (step.problem ? seat : []))),
       allocation,
       tagging: planTagging(view, seats, context),
       endings: steps.flatMap(({ chain }) => chain ?? []),

@@ -1,11 +1,16 @@
 import type { UnclaimedAddress } from '../model/plan.js';
 import type { Context } from './context.js';
 import type { Decision } from './decision.js';
-import type { Ledger } from './ledger.js';
+import type { Entry, Ledger } from './ledger.js';
 import { type Estate, mayBeSpokenFor } from './ownership.js';
 
 /** $0.005 an hour, for the 730 hours of an average month. */
 const monthlyCostUsd = 3.65;
+
+/** One that is stuck and in no status would be listed nowhere, since a condition tells of one problem only. */
+function onTheirWayOut({ leaving, stuck }: Decision): Entry[] {
+  return leaving.filter((seat) => seat.record || !stuck.has(seat)).map(({ entry }) => entry);
+}
 
 export function unclaimedAddresses(
   estates: Estate[],
@@ -15,7 +20,7 @@ export function unclaimedAddresses(
 ): UnclaimedAddress[] {
   const inUse = new Set([
     ...estates.flatMap(({ view, kept, leaving }) => (view.frozen ? [...kept, ...leaving] : kept)),
-    ...decisions.flatMap(({ leaving }) => leaving.map(({ entry }) => entry)),
+    ...decisions.flatMap(onTheirWayOut),
   ]);
   const liveClaims = new Set(estates.map(({ view }) => view.claim.key));
   return [...ledger.entries.values()]

@@ -72,6 +72,17 @@ describe('a deleted claim', () => {
     for (let sweep = 0; sweep < 5; sweep++) await expectNoWrite(world);
   });
 
+  test('reports each address that it cannot release and does not list, since its condition names only one', async () => {
+    const { world, ids } = await allocated({ count: 3, reclaimPolicy: 'Release' }, []);
+    world.forceDeleteClaim('egress');
+    for (const id of ids.slice(1)) world.ec2.moveAddress(id, { interfaceId: world.ec2.launch().interfaceId });
+    world.ec2.faults.refuse({ action: 'ReleaseAddress', code: 'InvalidAddress.PtrSet' });
+    world.applyClaim('egress', allocating({ count: 0, reclaimPolicy: 'Release' }));
+    const { unclaimed } = await world.run();
+    expect(idsOf(world, 'egress')).toEqual([]);
+    expect(unclaimed).toMatchObject(ids.map((allocationId) => ({ allocationId, state: 'retained' })));
+  });
+
   test('does not release an address that somebody has attached elsewhere', async () => {
     const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
     world.ec2.moveAddress(ids[0] ?? '', { interfaceId: world.ec2.launch().interfaceId });

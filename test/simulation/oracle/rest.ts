@@ -171,8 +171,6 @@ export function* nothingLeaked(
   for (const address of allocated.filter((each) => !isFrozen(frame, each) && !isListed(each))) {
     const { allocationId, tags } = address;
     const owner = frame.claims.find((claim) => keyOf(claim) === tags[tag('claim')] && asksFor(claim, address));
-    // The claim's condition tells of a release that an attachment blocks.
-    if (owner?.status?.conditions?.[0]?.reason === 'ReleaseBlocked' && address.association) continue;
     if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
     if (!owner || address.association) continue;
     // Where no twin is in use, or a namesake made them, a claim may be unable to know which was published.
