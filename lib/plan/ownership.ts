@@ -76,6 +76,14 @@ function holds({ view, entry }: Bid): boolean {
   return view.findHolder(entry.association, view.records.get(entry.allocationId)) !== undefined;
 }
 
+/** Whether the claim put the address where it is, or may yet turn out to have put it somewhere. */
+function answersFor({ view, entry }: Bid): boolean {
+  const isUnderWay = view.memory.moves.some(
+    ({ allocationId, to, done }) => allocationId === entry.allocationId && to && !done,
+  );
+  return isUnderWay || isRecordedHere(view, entry);
+}
+
 function precedence(bid: Bid): boolean[] {
   const { claim, records } = bid.view;
   const isRecorded = records.has(bid.entry.allocationId);
@@ -102,7 +110,7 @@ function winnerOf(bids: Bid[]): Bid | undefined {
   // Nothing is detached for the sake of a claim that is invalid or forbidden.
   const givesUp = (bid: Bid): boolean =>
     !bid.wanted || (bid !== wanter && wanter?.view.spec !== undefined && !bid.view.claim.forgeable);
-  const leaver = ranked.find((bid) => givesUp(bid) && bid.view.spec && isRecordedHere(bid.view, bid.entry));
+  const leaver = ranked.find((bid) => givesUp(bid) && bid.view.spec && answersFor(bid));
   if (!wanter) return leaver ?? ranked[0];
   const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
   return takesOver || !leaver ? wanter : { ...leaver, wanted: false };

@@ -193,6 +193,21 @@ test('a deleted claim detaches its address if the claim that was to take it over
   expect([world.hasClaim('egress'), world.hasClaim('heir'), world.holders()]).toEqual([false, false, []]);
 });
 
+test('a deleted claim sees its unanswered move through before it hands the address on', async () => {
+  const world = givenNodes('a');
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.ec2.faults.readLagMs = 25_000;
+  world.applyClaim('egress', { target: onEgressNodes, addresses });
+  await killAfter(world, 'AssociateAddress');
+
+  world.applyClaim('heir', { target: onSipPods, addresses });
+  world.deleteClaim('egress');
+  await settle(world);
+  await world.advance(60_000);
+  await settle(world);
+  expect([world.hasClaim('egress'), idsOf(world, 'heir'), world.holders()]).toEqual([false, addresses.existing, []]);
+});
+
 test('an address is not detached for an owner that comes back invalid', async () => {
   const { world, address } = await gateway();
   const tags = { ...address.tags, 'elasticip.eks/claim': 'eip-system/owner' };
