@@ -112,8 +112,10 @@ function winnerOf(bids: Bid[]): Bid | undefined {
     !bid.wanted || (bid !== wanter && wanter?.view.spec !== undefined && !bid.view.claim.forgeable);
   const leaver = ranked.find((bid) => givesUp(bid) && bid.view.spec && answersFor(bid));
   if (!wanter) return leaver ?? ranked[0];
-  const takesOver = holds(wanter) || wanter.view.records.has(wanter.entry.allocationId);
-  return takesOver || !leaver ? wanter : { ...leaver, wanted: false };
+  if (!leaver || holds(wanter) || answersFor(wanter)) return wanter;
+  // A memory that users can write takes no address off another claim's record.
+  const isProtected = leaver.view.claim.forgeable && wanter.view.records.has(wanter.entry.allocationId);
+  return isProtected ? wanter : { ...leaver, wanted: false };
 }
 
 /** Whether a claim that could not be read may have a right to the address. */

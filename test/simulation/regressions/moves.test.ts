@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import {
   egress,
+  existingIds,
   gateway,
   givenNodes,
   idsOf,
@@ -206,6 +207,25 @@ test('a deleted claim sees its unanswered move through before it hands the addre
   await world.advance(60_000);
   await settle(world);
   expect([world.hasClaim('egress'), idsOf(world, 'heir'), world.holders()]).toEqual([false, addresses.existing, []]);
+});
+
+test('a borrower detaches an address for an owner that could not be read, and so never took it off its record', async () => {
+  const world = givenNodes('a');
+  const owning = { target: onSipPods, addresses: { allocate: { count: 1 } } };
+  world.applyClaim('owner', owning);
+  await settle(world);
+  const existing = idsOf(world, 'owner');
+
+  const mend = world.failCluster({ verb: 'list', kind: 'Pod' });
+  world.applyClaim('owner', { target: onSipPods, addresses: { matchTags: { pool: 'none' } } });
+  world.applyClaim('borrower', { target: onEgressNodes, addresses: { existing } });
+  await world.run();
+  expect([idsOf(world, 'owner'), world.holders()]).toEqual([existing, ['a']]);
+
+  mend();
+  world.applyClaim('owner', owning);
+  await settle(world);
+  expect([idsOf(world, 'owner'), existingIds(world), world.holders()]).toEqual([existing, existing, []]);
 });
 
 test('an address is not detached for an owner that comes back invalid', async () => {
