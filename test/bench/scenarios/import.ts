@@ -59,11 +59,13 @@ export const coldImport: Scenario = {
     const { path, remove } = await scratchFolder();
     try {
       const floorBundle = await buildFloor(path);
-      const pairs = await repeat(scaled(21, scale, 3), async () => ({
+      const pairs = await repeat(scaled(61, scale, 3), async () => ({
         ours: await importMs(bundlePath('reconcile')),
         floor: await importMs(floorBundle),
       }));
-      const [value, floor] = [median(pairs.map(({ ours }) => ours)), median(pairs.map(({ floor }) => floor))];
+      // A shared machine's speed drifts by more than the difference, so each import is set against the one next to it.
+      const floor = median(pairs.map((pair) => pair.floor));
+      const value = floor * median(pairs.map((pair) => pair.ours / pair.floor));
       return [{ work: 'Cold import of reconcile, median', value, unit: 'ms', floor, target: 1.2 }];
     } finally {
       await remove();
