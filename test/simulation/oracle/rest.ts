@@ -217,12 +217,11 @@ export function* marksMatchHolders(frame: Frame): Wrongs {
   const frozen = frame.claims.flatMap((claim) =>
     (claim.status?.addresses ?? []).filter(({ allocationId }) => isLeftAlone(claim, frame.addresses.get(allocationId))),
   );
-  const ofForbidden = frame.claims.filter(isForbidden).flatMap(({ status }) => status?.addresses ?? []);
   for (const object of [...frame.nodes, ...frame.pods]) {
     const { uid, annotations = {} } = object.metadata;
     if (frozen.some(({ holder }) => holder?.uid === uid)) continue;
     // A claim can become forbidden after a pass has marked its holder, and before the pass has recorded that.
-    if (ofForbidden.some(({ allocationId }) => allocationId === annotations[tag('allocation-id')])) continue;
+    if (frame.claims.some((claim) => isForbidden(claim) && lists(claim, annotations[tag('allocation-id')]))) continue;
     const holding = all.find(({ holder }) => holder?.uid === uid);
     const [shown, held] = [annotations[tag('public-ip')], holding?.address.publicIp];
     if (shown !== held) yield `${keyOf(object)} shows ${shown}, and holds ${held}`;
