@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { eipResource as logmeinEip } from '../../lib/sources/logmein/names.js';
 import { eipResource } from '../../lib/sources/materialize/names.js';
 import { World } from '../simulation/world.js';
-import { egress, existingIds, onEgressNodes, readyNodes, reasonOf, settle } from './support.js';
+import { egress, existingIds, idsOf, onEgressNodes, readyNodes, reasonOf, settle } from './support.js';
 
 const newWorld = (settings = {}) => new World({ settings: { compat: ['materialize'], ...settings } });
 const now = (world: World) => new Date(world.clock.now()).toISOString();
@@ -86,4 +87,22 @@ test('an invented record does not get an address off a NAT gateway', async () =>
   forge(world, { addresses: [{ allocationId, publicIp, borrowed: true, networkInterfaceId: interfaceId }] });
   await world.run();
   expect(world.ec2.address(allocationId).association?.interfaceId).toBe(interfaceId);
+});
+
+test('an invented move does not take a free address off a neighbour’s record', async () => {
+  const world = newWorld({ compat: ['logmein'] });
+  const { interfaceId, ip } = world.addPod('p', { node: world.addNode('n').name, namespace: 'team' });
+  const { allocationId } = world.addAddress(ofTeam);
+  world.applyClaim('spare', { addresses: { existing: [allocationId] } }, 'team');
+  await settle(world);
+  const to = { networkInterfaceId: interfaceId, privateIp: ip };
+  const memory = { moves: [{ allocationId, at: now(world), before: [], attempts: 1, done: false, to }] };
+  const annotations = { 'elasticip.eks/memory': JSON.stringify({ memory }) };
+  const { apiVersion, kind } = logmeinEip;
+  const metadata = { name: 'forged', namespace: 'team', annotations };
+  world.kube.create(logmeinEip, { apiVersion, kind, metadata, spec: {} });
+  const listed: string[][] = [];
+  world.watch = () => void listed.push(idsOf(world, 'spare', 'team'));
+  await world.run();
+  expect(new Set(listed.map(String))).toEqual(new Set([allocationId]));
 });
