@@ -86,12 +86,16 @@ const memorySchema = z.object({
   requests: listOf(requestSchema),
   releases: listOf(releaseSchema),
   refusals: listOf(refusalSchema),
-  /** The ids of the latest allocations that are off the record and were, or may have been, published. They are no duplicates. */
+  /** The ids of the latest allocations that were published and are off the record. They are no duplicates. */
   formerly: listOf(z.string()),
+  /** The ids of requests that a namesake made. It may have published any of their addresses, so none is a duplicate. */
+  inherited: listOf(z.string()),
   /** The ids of the latest allocations that reads stopped showing. If one turns up, it makes a surplus that no count has caused. */
   lost: listOf(z.string()),
   /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
-  vacated: listOf(z.object({ allocationId: z.string(), networkInterfaceId: z.string() })),
+  vacated: listOf(
+    z.object({ allocationId: z.string(), networkInterfaceId: z.string(), privateIp: z.string().optional() }),
+  ),
   /** When addresses were last sent away from a node because it was unreachable. */
   unreachableMoves: listOf(z.object({ allocationId: z.string(), node: z.string(), at: time })),
   /** What EC2 has said of the subnets of its targets, so that a failover need not ask. */

@@ -11,6 +11,7 @@ import { native } from '../../lib/sources/native/index.js';
 import v1 from './v1.json' with { type: 'json' };
 import v2 from './v2.json' with { type: 'json' };
 import v3 from './v3.json' with { type: 'json' };
+import v4 from './v4.json' with { type: 'json' };
 
 const objectWith = (metadata: object, rest = {}) => ({
   apiVersion: 'v1',
@@ -19,7 +20,7 @@ const objectWith = (metadata: object, rest = {}) => ({
   ...rest,
 });
 
-describe.each(Object.entries({ v1, v2, v3 }))('format %s', (_, { status, nodeAnnotations, claimTags }) => {
+describe.each(Object.entries({ v1, v2, v3, v4 }))('format %s', (_, { status, nodeAnnotations, claimTags }) => {
   const { addresses, memory, standbys, conditions, history = [] } = status;
   const state = { addresses, memory, standbys, history, condition: conditions[0] };
 

@@ -20,7 +20,7 @@ import { type Address, type Place, placeKey } from '../../model/ec2.js';
 import type { Fault } from '../../model/faults.js';
 import type { Action, AddressAction } from '../../model/plan.js';
 import type { MoveCause } from '../../model/reasons.js';
-import type { AddressRecord, Refusal } from '../../model/state.js';
+import type { Memory, Refusal } from '../../model/state.js';
 import { isInFuture, lagMs, timestamp } from '../../model/time.js';
 import type { Context } from '../context.js';
 import { isRecent } from './lag.js';
@@ -92,27 +92,26 @@ export function lastConfirmed(move: Move): Write | undefined {
   return { at: move.at, to: move.to, associationId: move.associationId };
 }
 
-type Records = ReadonlyMap<string, AddressRecord>;
-
 /** EC2 frees the address of an instance that ends, and a later read can still show it there. */
-function freedFrom(record: AddressRecord | undefined, to: Place | undefined): Place | undefined {
-  const { networkInterfaceId, privateIp } = record ?? {};
-  const place = networkInterfaceId && privateIp ? { networkInterfaceId, privateIp } : undefined;
-  return place && to && placeKey(place) !== placeKey(to) ? place : undefined;
+function freedFrom(vacated: Memory['vacated'], allocationId: string, to: Place | undefined): Place[] {
+  const places = vacated.flatMap(({ allocationId: id, networkInterfaceId, privateIp }) =>
+    id === allocationId && privateIp ? { networkInterfaceId, privateIp } : [],
+  );
+  return places.filter((place) => to && placeKey(place) !== placeKey(to));
 }
 
 function intendMove(
   journal: Journal,
   action: AddressAction & { address: Address },
   at: string,
-  records: Records,
+  vacated: Memory['vacated'],
 ): Journal {
   const { allocationId, association } = action.address;
   const { to, cause } = action.type === 'associate' ? action : {};
   const prior = journal.moves.find((move) => move.allocationId === allocationId);
   const open = prior && isOpen(prior) ? prior : undefined;
   const repeated = open && (open.to && placeKey(open.to)) === (to && placeKey(to)) ? open : undefined;
-  const former = [repeated ? undefined : prior?.to, association ?? freedFrom(records.get(allocationId), to)];
+  const former = [...freedFrom(vacated, allocationId, to), repeated ? undefined : prior?.to, association];
   const places = former.flatMap((place) => (place ? placeKey(place) : []));
   return withMove(journal, allocationId, {
     state: 'intended',
@@ -128,9 +127,9 @@ function intendMove(
 }
 
 /** The result must be stored before the action starts, so that whoever comes next can finish it. */
-export function intend(journal: Journal, action: Action, records: Records, now: number): Journal {
+export function intend(journal: Journal, action: Action, vacated: Memory['vacated'], now: number): Journal {
   const [state, at] = ['intended', timestamp(now)] as const;
-  if (action.type === 'associate' || action.type === 'disassociate') return intendMove(journal, action, at, records);
+  if (action.type === 'associate' || action.type === 'disassociate') return intendMove(journal, action, at, vacated);
   if (action.type === 'allocate') {
     const { requestId: id, keptFor } = action;
     return { ...journal, allocations: replace(journal.allocations, 'id', id, { state, at, id, keptFor }) };

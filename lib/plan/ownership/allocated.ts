@@ -1,5 +1,5 @@
 import type { AllocateSpec } from '../../model/claim.js';
-import { groupBy, sortBy } from '../../model/lists.js';
+import { sortBy } from '../../model/lists.js';
 import type { Problem } from '../../model/reasons.js';
 import { mayUse } from '../../model/rights.js';
 import { tagKeys } from '../../model/tags.js';
@@ -7,6 +7,7 @@ import { type Context, pollMs } from '../context.js';
 import { addressOf, type ClaimView, type KnownAddress } from '../journal/journal.js';
 import { inRecordOrder } from '../targets/targets.js';
 import { type Catalog, type Demand, demanding, notTagged, withUse } from './demand.js';
+import { duplicatesAmong } from './duplicates.js';
 import { demandPerTarget, hasHad, type OwnAllocations } from './per-target.js';
 
 /** The addresses that the claim allocated and may still use, the ones to keep first. */
@@ -33,24 +34,6 @@ function ownAddresses(view: ClaimView, spec: AllocateSpec, catalog: Catalog): Kn
       allocationId,
     ];
   });
-}
-
-/**
- * A request whose answer was lost can make two addresses. The second is a duplicate if nobody can have been told of it:
- * it has never been recorded or attached, and its twin has, or the request is still in the journal.
- */
-function findDuplicates(own: KnownAddress[], view: ClaimView): Record<'certain' | 'possible', KnownAddress[]> {
-  const isPublished = ({ allocationId: id, association, openMove }: KnownAddress): boolean =>
-    view.records.has(id) || view.claim.state.memory.formerly.includes(id) || !!association || !!openMove;
-  const remembered = new Set(view.journal.allocations.map(({ id }) => id));
-  const found: ReturnType<typeof findDuplicates> = { certain: [], possible: [] };
-  for (const [request, twins] of groupBy(own, ({ rights }) => rights.request)) {
-    if (request === undefined) continue;
-    const unpublished = twins.filter((address) => !isPublished(address));
-    if (unpublished.length < twins.length) found.certain.push(...unpublished);
-    else found[remembered.has(request) ? 'certain' : 'possible'].push(...unpublished.slice(1));
-  }
-  return found;
 }
 
 function whyRetagged(address: KnownAddress, view: ClaimView, context: Context): Problem {
@@ -80,9 +63,8 @@ function demandByCount({ view, own, retagged }: OwnAllocations, count: number, {
 export function demandOfAllocation(spec: AllocateSpec, view: ClaimView, catalog: Catalog): Demand {
   const { claim, records } = view;
   const all = new Set(ownAddresses(view, spec, catalog));
-  const { certain, possible } = findDuplicates([...all], view);
-  const setAside = new Set(claim.deleting ? certain : [...certain, ...possible]);
-  const own = [...all].filter((address) => !setAside.has(address));
+  const duplicates = duplicatesAmong([...all], view);
+  const own = [...all].filter((address) => !duplicates.includes(address));
   // An allocation that was retagged away is still the claim's loss, and is not replaced.
   const allocatedIds = [...records.keys()].filter((id) => !records.get(id)?.borrowed);
   const retagged = catalog.byIds(allocatedIds).filter((each) => !all.has(each));
@@ -107,8 +89,7 @@ export function demandOfAllocation(spec: AllocateSpec, view: ClaimView, catalog:
   const problems = withUse('retagged', demand).map((address) => whyRetagged(address, view, catalog));
   return {
     ...demand,
-    addresses: [...allowed, ...demanding('release', certain), ...demanding('leave', [...left])],
+    addresses: [...allowed, ...demanding('release', duplicates), ...demanding('leave', [...left])],
     problems,
-    possibleDuplicates: possible,
   };
 }

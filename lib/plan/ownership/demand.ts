@@ -21,8 +21,6 @@ export interface AddressDemand {
 export interface Demand extends Due {
   addresses: AddressDemand[];
   problems?: Problem[];
-  /** Second addresses of a request that it has no memory of. An earlier claim of its name may have published them. */
-  possibleDuplicates?: KnownAddress[];
 }
 
 export const addressesIn = (items: { address: KnownAddress }[]): KnownAddress[] => items.map(({ address }) => address);

@@ -17,13 +17,13 @@ import { type ClaimedAddress, type Contest, dispositionOf, withDisposition } fro
 import { type Shortage, shortageOf, usageOf } from './shortage.js';
 
 export { isRecordedHere, mayBelongToUnreadClaim } from './conflicts.js';
+export { inheritedRequests } from './duplicates.js';
 export { addressesIn, type ClaimedAddress, withDisposition };
 
 export interface OwnedAddresses extends Due {
   view: ClaimView;
   /** Every address that the claim wants, allocated or remembers. */
   addresses: ClaimedAddress[];
-  possibleDuplicates: KnownAddress[];
   /** Allocated under its name, but never its own, and not needed. Nothing is done to them. */
   leftAlone: KnownAddress[];
   shortage: Shortage;
@@ -76,10 +76,10 @@ function ownedBy(contender: Contender, used: number, contest: Contest): OwnedAdd
   // Claims may share a pool of tagged addresses, so only one that gets none has cause to complain.
   const isSharing = view.spec?.addresses.kind === 'matchTags' && withDisposition(addresses, 'keep').length > 0;
   const lost = interests.filter((each) => !isSharing && each.wanted && contest.winners.get(each.address) !== each);
-  const { problems: own = [], possibleDuplicates = [] } = demand;
+  const { problems: own = [] } = demand;
   const problems = [...own, ...lost.map(({ address }) => whyLost(address, contest.winners.get(address)))];
   const leftAlone = withUse('leave', demand);
-  return { view, addresses, shortage, problems, possibleDuplicates, leftAlone, dueAt: earliestDue([demand, shortage]) };
+  return { view, addresses, shortage, problems, leftAlone, dueAt: earliestDue([demand, shortage]) };
 }
 
 /** In the order in which claims choose: one with few candidates first, so that one with many does not take its only one. */

@@ -3,6 +3,7 @@ import { indexBy } from '../../model/lists.js';
 import type { AddressRecord, Memory } from '../../model/state.js';
 import type { ClaimActions } from '../actions/actions.js';
 import { type ClaimView, intend, isOpen, type Known, storeJournal, withoutExpired } from '../journal/journal.js';
+import { addressesIn, inheritedRequests } from '../ownership/ownership.js';
 import { preferredFaultsOf, withUnreachableMoves } from '../placement/placement.js';
 import { subnetsOf } from '../targets/targets.js';
 import type { Departures } from './records.js';
@@ -25,9 +26,11 @@ function vacatedOf({ claim, records, journal, storedJournal }: ClaimView, { addr
     ...records.values(),
     ...expired.map((move) => ({ ...move, ...move.to })),
   ];
-  const open = places.flatMap(({ allocationId, networkInterfaceId }) => {
+  const open = places.flatMap(({ allocationId, networkInterfaceId, privateIp }) => {
     const isThere = addresses.get(allocationId)?.association?.networkInterfaceId === networkInterfaceId;
-    return networkInterfaceId && !isThere && !settled.has(allocationId) ? { allocationId, networkInterfaceId } : [];
+    return networkInterfaceId && !isThere && !settled.has(allocationId)
+      ? { allocationId, networkInterfaceId, privateIp }
+      : [];
   });
   return [...indexBy(open, (place) => `${place.allocationId}/${place.networkInterfaceId}`).values()].slice(-maxTraces);
 }
@@ -42,8 +45,9 @@ export function memoryOf(
   const { view, owned, kept } = actions.placement;
   const stored = view.claim.state.memory;
   const before = { ...view.journal, allocations: owned.shortage.allocations };
+  const vacated = vacatedOf(view, context);
   const calls = actions.chains.flatMap((chain) => chain.actions);
-  const journal = calls.reduce((sofar, action) => intend(sofar, action, view.records, context.now), before);
+  const journal = calls.reduce((sofar, action) => intend(sofar, action, vacated, context.now), before);
   const attached = new Set(calls.map((action) => action.type === 'associate' && action.address));
   const leaving = kept.filter(({ address }) => attached.has(address));
   const tried = kept.flatMap(({ holder, holderStarting, arrival }) =>
@@ -53,9 +57,10 @@ export function memoryOf(
     ...storeJournal(stored, journal),
     told,
     tagKeys: actions.tagKeys,
-    formerly: withIds(stored.formerly, [...owned.possibleDuplicates, ...lost, ...left]),
+    formerly: withIds(stored.formerly, [...lost, ...left]),
+    inherited: inheritedRequests(addressesIn(kept), view),
     lost: withIds(stored.lost, lost),
-    vacated: vacatedOf(view, context),
+    vacated,
     subnets: subnetsOf(view.claim, view.targets),
     triedStartingNodes: [...new Set([...stored.triedStartingNodes, ...tried])].slice(-maxTraces),
     refusedMoves: refusedMovesOf(actions.placement),

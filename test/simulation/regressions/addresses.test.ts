@@ -108,16 +108,35 @@ test('an address that reads hid until it was replaced is retained when it turns 
   expect((await world.run()).unclaimed).toMatchObject([{ state: 'retained' }]);
 });
 
-test('a claim that is made anew keeps both addresses of one request, since either may have been published', async () => {
-  const world = givenNodes('a');
-  const tags = { 'elasticip.eks/claim': 'eip-system/egress', 'elasticip.eks/request': 'one' };
-  const twins = [world.addAddress(tags).allocationId, world.addAddress(tags).allocationId];
-  world.applyClaim('egress', allocating({ count: 1 }));
-  await settle(world);
-  const { unclaimed } = await world.run();
-  expect([existingIds(world), world.holders()]).toEqual([twins, ['a']]);
-  expect(unclaimed).toMatchObject([{ allocationId: twins[1], state: 'retained' }]);
-});
+test.each(['Retain', 'Release'])(
+  'a claim that is made anew, with %s, keeps both addresses of one request, since either may have been published',
+  async (reclaimPolicy) => {
+    const world = givenNodes('a');
+    const tags = { 'elasticip.eks/claim': 'eip-system/egress', 'elasticip.eks/request': 'one' };
+    const twins = [world.addAddress(tags).allocationId, world.addAddress(tags).allocationId];
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy }));
+    await settle(world);
+    const { unclaimed } = await world.run();
+    expect([existingIds(world), world.holders()]).toEqual([twins, ['a']]);
+    expect(unclaimed).toMatchObject([{ allocationId: twins[1], state: 'retained' }]);
+  },
+);
+
+test.each(['Retain', 'Release'])(
+  'a claim that is made anew, with %s, does not take the twin of what it inherits for a duplicate',
+  async (reclaimPolicy) => {
+    const world = givenNodes('a');
+    const tags = { 'elasticip.eks/claim': 'eip-system/egress', 'elasticip.eks/request': 'one' };
+    const first = world.addAddress(tags).allocationId;
+    world.applyClaim('egress', allocating({ count: 1, reclaimPolicy }));
+    await settle(world);
+
+    // The one that its namesake published, and that reads show only now.
+    const published = world.addAddress(tags).allocationId;
+    await settle(world);
+    expect([existingIds(world), idsOf(world, 'egress')]).toEqual([[first, published], [first]]);
+  },
+);
 
 test('a claim that has just shrunk keeps its first address when another claim attaches the second', async () => {
   const world = givenNodes('a');
