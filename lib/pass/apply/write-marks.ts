@@ -45,12 +45,14 @@ function taintPatch(node: KubeObject, key: string, isWanted: boolean): Patch | u
 }
 
 /** Changes that were worked out from other marks could drop keys from the list, and nothing would ever withdraw those. */
-function markPatch({ kind, metadata }: KubeObject, { from, labels, annotations }: MarkChange): Patch {
+function markPatch({ kind, metadata }: KubeObject, { object, from, labels, annotations }: MarkChange): Patch {
   const isAsExpected = (field: keyof Marks, touched: string[]): boolean =>
     touched.every((key) => metadata[field]?.[key] === from[field][key]);
+  // A late write can put back marks that are still on the list, and so leave the list as it was.
+  const listedLabels = object.kind === 'Node' ? object.written.labels : [];
   if (
-    !isAsExpected('labels', Object.keys(labels)) ||
-    !isAsExpected('annotations', [keys.marks, ...Object.keys(annotations)])
+    !isAsExpected('labels', [...listedLabels, ...Object.keys(labels)]) ||
+    !isAsExpected('annotations', [keys.marks, keys.publicIp, ...Object.keys(annotations)])
   ) {
     throw new Fault('conflict', `The marks of ${kind} ${metadata.name} have changed since they were read`);
   }
@@ -81,6 +83,16 @@ function send(action: ObjectAction, last: Node | Pod, { cluster, clock }: Ports)
   }
 }
 
+/** The answer to a write lacks a notice that the pass knows, and that could not be stored. */
+function noticesAfter(action: ObjectAction, last: Node, answer: Node): Pick<Node, 'notice' | 'silence'> {
+  const isUnchanged = (key: string): boolean =>
+    last.annotations[key] === answer.annotations[key] && !(action.type === 'removeNotice' && action.key === key);
+  return {
+    notice: (isUnchanged(keys.notice) ? last : answer).notice,
+    silence: (isUnchanged(keys.unreachable) ? last : answer).silence,
+  };
+}
+
 /**
  * Gives the pod or node with its new marks. Its IP and health stay as they were read: a change of those needs reads of
  * EC2 too. Throws `notFound` or `conflict` if it has gone, been replaced or been marked by another.
@@ -92,9 +104,7 @@ export async function writeMark(action: ObjectAction, last: Node | Pod, environm
     const { resourceVersion, labels, annotations, written, gateOpen } = viewOfPod(answer, environment.sources);
     return { ...last, resourceVersion, labels, annotations, written, gateOpen };
   }
-  const { resourceVersion, labels, annotations, written, taints, notice, silence } = viewOfNode(
-    answer,
-    environment.sources,
-  );
-  return { ...last, resourceVersion, labels, annotations, written, taints, notice, silence };
+  const node = viewOfNode(answer, environment.sources);
+  const { resourceVersion, labels, annotations, written, taints } = node;
+  return { ...last, resourceVersion, labels, annotations, written, taints, ...noticesAfter(action, last, node) };
 }

@@ -1,7 +1,7 @@
 import type { Node, Pod } from '../../model/cluster.js';
 import { keys } from '../../model/keys.js';
 import { groupBy } from '../../model/lists.js';
-import { coversAll } from '../../model/scopes.js';
+import { coversAll, scopeOf } from '../../model/scopes.js';
 import { matcher } from '../../model/selector.js';
 import type { Context } from '../context.js';
 import type { Known, KnownAddress } from '../journal/journal.js';
@@ -52,6 +52,16 @@ export function addressesLeftAlone(owners: OwnedAddresses[], placements: Placeme
     (each) =>
       !actedOn.has(each) && (shielded.has(each) || unexplained.has(each) || mayBelongToUnreadClaim(each, context)),
   );
+}
+
+/** Only a claim's journal tells of a move that reads do not show yet, so an unread claim's marks prove nothing wrong. */
+export function mayBeMarkedByUnreadClaim(object: Node | Pod, leftAlone: KnownAddress[], context: Known): boolean {
+  const [{ snapshot, settings, addresses }, id] = [context, object.annotations[keys.allocationId]];
+  const scope = scopeOf(object.kind === 'Pod' ? object.namespace : undefined, settings);
+  const isUnread = snapshot.unreadNamespaces?.some((namespace) => scopeOf(namespace, settings) === scope) ?? true;
+  if (id === undefined || !isUnread) return false;
+  const address = addresses.get(id);
+  return !address || leftAlone.includes(address);
 }
 
 /** Anybody can write an invalid or forbidden claim, so its word is not enough: its holders show which labels it sets. */
@@ -106,12 +116,13 @@ export function leftAloneFinder(
 
 /**
  * The marks of an object that has an address which is left alone, if a claim that can act has another place on it. That
- * claim decides its own ready label, and the rest stay.
+ * claim decides its own ready label, unless the other claim sets that too, and the rest stay.
  */
 export function besideLeftAlone(
   object: Node | Pod,
   desired: DesiredMarks,
   address: KnownAddress,
+  owners: OwnedAddresses[],
   placements: Placement[],
 ): DesiredMarks | undefined {
   const isElsewhere = ({ id, place }: Target): boolean =>
@@ -119,6 +130,9 @@ export function besideLeftAlone(
   const active = object.kind === 'Node' ? placements.filter(({ view }) => view.targets.some(isElsewhere)) : [];
   if (active.length === 0 && desired.publicIp === undefined) return undefined;
   const decided = new Set([keys.publicIp, ...active.map(({ view }) => view.spec.marks.readyLabel)]);
+  for (const { view, addresses } of owners) {
+    if (view.frozen && addressesIn(addresses).includes(address)) decided.delete(view.spec?.marks.readyLabel);
+  }
   const labels = {
     ...only(object.labels, (key) => object.written.labels.includes(key) && !decided.has(key)),
     ...desired.labels,

@@ -16,7 +16,13 @@ import type { Assignment, Placement } from '../placement/placement.js';
 import type { Target } from '../targets/targets.js';
 import { type DesiredMarks, desiredMarks, type Holding, holdingAfter, holdingsOf, standbyLabelsOf } from './desired.js';
 import { keysFor, writtenKeys } from './keys.js';
-import { addressesLeftAlone, besideLeftAlone, leftAloneFinder, standbyLabelsLeftAlone } from './left-alone.js';
+import {
+  addressesLeftAlone,
+  besideLeftAlone,
+  leftAloneFinder,
+  mayBeMarkedByUnreadClaim,
+  standbyLabelsLeftAlone,
+} from './left-alone.js';
 import { enricher } from './node-address.js';
 import { type MarkChanges, markChanges } from './patches.js';
 import { taintChanges } from './taints.js';
@@ -62,8 +68,10 @@ export function planMarks(owners: OwnedAddresses[], placements: Placement[], con
   function currentMarks(object: Node | Pod, held: Holding[]): DesiredMarks {
     const [desired, address] = [desiredMarks(object, held, standbyLabels.get(object.uid)), leftAloneOn(object)];
     const unsure = held.some((each) => each.address.openMove) ? 'addNothing' : undefined;
+    if (held.length === 0 && mayBeMarkedByUnreadClaim(object, leftAlone, context))
+      return { ...desired, unsure: 'leaveAsIs' };
     if (!address) return { ...desired, unsure };
-    const marks = besideLeftAlone(object, desired, address, placements);
+    const marks = besideLeftAlone(object, desired, address, owners, placements);
     return marks ? { ...marks, unsure } : { ...desired, unsure: 'leaveAsIs' };
   }
 

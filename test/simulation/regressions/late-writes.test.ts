@@ -142,3 +142,19 @@ test("a DNS target that the pod's author sets while its gate is being shut is no
   await world.run();
   expect(annotationsOf(world, 'a')).toEqual(own);
 });
+
+test('marks that come back while they are being withdrawn stay on the list, and are withdrawn again', async () => {
+  const { world } = givenClaimOn('a', 'b');
+  await settle(world);
+  const { labels, annotations } = world.readNode('a').metadata;
+  let isBack = false;
+  world.meddle = ({ operation }) => {
+    if (operation !== 'patch CiliumNode' || isBack) return undefined;
+    isBack = true;
+    world.kube.patch({ resource: resources.node, name: 'a' }, { body: { metadata: { labels, annotations } } });
+  };
+  world.setReady('a', false);
+  await world.run();
+  await world.run();
+  expect(dnsKeys.filter((key) => world.readNode('a').metadata.annotations?.[key])).toEqual([]);
+});

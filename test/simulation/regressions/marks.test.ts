@@ -1,5 +1,6 @@
 /** Faults in labels, annotations and gates, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
+import { privilegedScope } from '../../../lib/model/scopes.js';
 import {
   allocated,
   annotationsOf,
@@ -99,4 +100,39 @@ test('the status names the marked holder of an address that was retagged away ju
   await world.run();
   expect(readyNodes(world)).toEqual(['b']);
   expect(world.readClaim('egress').status?.addresses).toMatchObject([{ holder: { name: 'b' } }]);
+});
+
+test('a node whose end could not be stored as a notice is not labelled again once its marks are withdrawn', async () => {
+  const { world } = await gateway({}, []);
+  world.ec2.faults.readLagMs = 20_000;
+  world.ec2.faults.refuse({ action: 'DisassociateAddress', code: 'UnauthorizedOperation' });
+  world.failCluster({ verb: 'patch', kind: 'Node', times: 1 });
+  await world.run(world.terminate('a'));
+  expect(readyNodes(world)).toEqual([]);
+  expect(world.readClaim('egress').status.history.map(({ to }) => to)).toEqual([undefined, 'a']);
+});
+
+test('a new holder keeps its marks when claims cannot be listed before reads show its address', async () => {
+  const { world } = await gateway();
+  world.ec2.faults.readLagMs = 20_000;
+  world.cordon('a');
+  await world.run();
+  world.failCluster({ verb: 'list', kind: 'EipClaim' });
+  await world.run({ kind: 'change', scopes: [privilegedScope] });
+  expect(readyNodes(world)).toEqual(['b']);
+});
+
+test('a holder keeps a ready label that a claim for another interface sets too, while its own cannot be stored', async () => {
+  const { world } = await gateway();
+  world.ec2.addInterface({ instanceId: world.node('a').instanceId });
+  world.applyClaim('second', {
+    target: onEgressNodes,
+    addresses: { existing: ['192.0.2.1'] },
+    node: { deviceIndex: 1 },
+  });
+  await settle(world);
+  world.failCluster({ verb: 'patch', name: 'egress' });
+  world.addNode('c', egress);
+  await world.run();
+  expect(readyNodes(world)).toEqual(['a']);
 });
