@@ -1,4 +1,4 @@
-import { groupBy, indexBy } from '../../model/lists.js';
+import { groupBy, indexBy, sortBy } from '../../model/lists.js';
 import type { Problem } from '../../model/reasons.js';
 import { isPrivileged } from '../../model/rights.js';
 import { subjects } from '../../model/state.js';
@@ -66,7 +66,8 @@ function needOf(view: ActiveClaim, claimed: ClaimedAddress[], awaited: Allocatio
     return { names: Array.from({ length: missing }, () => undefined) };
   }
   const served = new Set([...claimed, ...blocked.map(({ record }) => record), ...awaited].map((each) => each?.keptFor));
-  const names = targets.filter(isCandidate).flatMap(({ holder }) => (served.has(holder.name) ? [] : holder.name));
+  const lacking = targets.filter(isCandidate).filter(({ holder }) => !served.has(holder.name));
+  const names = sortBy(lacking, ({ rank }) => [rank]).map(({ holder }) => holder.name);
   if (names.length === 0) return { names };
   const { max } = size.perTarget;
   const had = new Set([...addressesIn([...kept, ...blocked]), ...catalog.ownedBy(view)]);

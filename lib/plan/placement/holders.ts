@@ -1,8 +1,8 @@
 import { placeKey } from '../../model/ec2.js';
 import { allPods } from '../../model/pods.js';
 import type { MoveCause } from '../../model/reasons.js';
-import type { Context } from '../context.js';
-import type { ClaimView } from '../journal/journal.js';
+import type { Holder } from '../../model/state.js';
+import type { ClaimView, Known } from '../journal/journal.js';
 import { type ClaimedAddress, isRecordedHere } from '../ownership/ownership.js';
 import { isStartingNode, nodeIp, type Target } from '../targets/targets.js';
 
@@ -44,10 +44,19 @@ export function isOnRecord({ record }: ClaimedAddress, { holder }: Target): bool
   return record?.holder?.uid === holder.uid && record?.holder?.name === holder.name;
 }
 
+const holdingKey = (allocationId: string, holder?: Holder): string => `${allocationId}/${holder?.uid}`;
+
+/** The holders that have not been healthy yet, by any claim's record, since an address can change claims where it is. */
+function unprovenHoldings({ claims }: Known): Set<string> {
+  const records = claims.flatMap(({ claim }) => claim.state.addresses.filter(({ holderStarting }) => holderStarting));
+  return new Set(records.map(({ allocationId, holder }) => holdingKey(allocationId, holder)));
+}
+
 function heldBy(
   holder: Target,
   claimed: ClaimedAddress,
   view: ClaimView,
+  unproven: ReadonlySet<string>,
 ): Pick<PlacedAddress, 'holder' | 'arrival' | 'holderStarting'> {
   const { address, record } = claimed;
   const mayBeStarting = holder.object?.kind === 'Node' && (isStartingNode(holder) || holder.health === 'failed');
@@ -61,12 +70,14 @@ function heldBy(
     move?.to && address.association && placeKey(move.to) === placeKey(address.association) ? move.cause : undefined;
   // One that is found holding an address, and is Ready, may have been carrying traffic for long.
   const hasNoNetwork = isStartingNode(holder) || holder.node?.networkDown !== undefined;
-  const isUnproven = holder.node?.neverReady || (hasNoNetwork && arrival !== undefined);
+  const isHandedOn = unproven.has(holdingKey(address.allocationId, holder.holder));
+  const isUnproven = holder.node?.neverReady || isHandedOn || (hasNoNetwork && arrival !== undefined);
   return { holder, arrival, holderStarting: mayBeStarting && isUnproven };
 }
 
-export function holderLookup(context: Context): (claimed: ClaimedAddress, view: ClaimView) => PlacedAddress {
+export function holderLookup(context: Known): (claimed: ClaimedAddress, view: ClaimView) => PlacedAddress {
   const { branchInterfaces, pods, vpcId } = context.snapshot;
+  const unproven = unprovenHoldings(context);
   const nodes = [...context.snapshot.nodes.values()];
   const instanceIds = new Set(nodes.flatMap(({ instanceId }) => instanceId ?? []));
   const nodePlaces = new Set(nodes.map((node) => `${node.instanceId}/${nodeIp(node, context)}`));
@@ -86,7 +97,7 @@ export function holderLookup(context: Context): (claimed: ClaimedAddress, view: 
     if (!association) return placed;
     const target = view.findHolder(association, claimed.record, keptFor);
     if (target && (keptFor ?? target.holder.name) === target.holder.name)
-      return { ...placed, ...heldBy(target, claimed, view) };
+      return { ...placed, ...heldBy(target, claimed, view, unproven) };
 
     const isOurDoing = target !== undefined || isRecordedHere(view, claimed.address);
     const isInCluster = instanceIds.has(association.instanceId ?? '') || branchPlaces.has(placeKey(association));

@@ -67,7 +67,9 @@ export function place(owners: OwnedAddresses[], context: Known): Placement[] {
     const dueAt = earliest([nextChance(left), nextGraceEnd([left])]);
 
     // Addresses that are about to be allocated need places too, or a claim that chooses later would take them.
-    const free = turn.candidates.filter((each) => isPlaceFree(each, turn));
+    const names = new Set(owned.shortage.missing.map(({ keptFor }) => keptFor));
+    const mayGetOne = ({ holder }: Target): boolean => names.has(undefined) || names.has(holder.name);
+    const free = turn.candidates.filter((each) => isPlaceFree(each, turn) && mayGetOne(each));
     const reserved = sortBy(free, ({ rank }) => [rank]).slice(0, owned.shortage.missing.length);
     for (const { place } of reserved) occupants.set(placeKey(place), undefined);
     return { ...left, owned, outgoing: withDisposition(placed, 'detach', 'release'), assignments, dueAt };

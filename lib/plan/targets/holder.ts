@@ -14,8 +14,10 @@ function isAt(target: Target, association: Association, record: AddressRecord | 
     );
   }
   if (record?.holder?.uid === target.id && record.networkInterfaceId === association.networkInterfaceId) return true;
+  if (association.instanceId) return association.instanceId === target.instanceId;
   // A branch interface belongs to no instance.
-  return association.instanceId ? association.instanceId === target.instanceId : target.unread !== undefined;
+  const branchIds = target.object?.kind === 'Pod' && target.unread ? target.object.branchInterfaceIds : [];
+  return target.ip === association.privateIp && branchIds.includes(association.networkInterfaceId);
 }
 
 /** Finds the target, if one is not gone, that an address is attached to. */

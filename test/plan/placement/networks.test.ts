@@ -101,6 +101,31 @@ describe('a node behind NAT', () => {
     ]);
   });
 
+  test('hands the address to no node whose subnet has not been read yet', async () => {
+    const { world, address } = await gateway({}, []);
+    world.addNode('b', behindNat(world));
+    await world.run(world.terminate('a'));
+    await settle(world);
+    world.addNode('c', behindNat(world));
+    world.ec2.faults.refuse({ action: 'DescribeRouteTables', code: 'Unavailable' });
+    await world.run();
+    expect(world.holderOf(address)).toBe('b');
+  });
+
+  test('hands the address on, even if a very late read has made the claim forget why it is there', async () => {
+    const { world, address } = await gateway({}, []);
+    world.addNode('b', behindNat(world));
+    await settle(world);
+    world.ec2.faults.readLagMs = 100_000;
+    world.setReady('a', false);
+    await settle(world);
+    world.setReady('a', true);
+    await world.run();
+    await world.advance(100_000);
+    await world.run();
+    expect(world.holderOf(address)).toBe('a');
+  });
+
   test('that already had the address keeps it, with a Warning', async () => {
     const world = givenNodes('b');
     const { interfaceId, privateIp } = world.addNode('a', behindNat(world));

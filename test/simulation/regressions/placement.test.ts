@@ -1,7 +1,16 @@
 /** Faults in placement, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
 import { localBorderGroup } from '../../emulator/ec2/model.js';
-import { givenNodes, onEgressNodes, reasonOf, settle } from '../../plan/support.js';
+import {
+  allocating,
+  egress,
+  gateway,
+  givenNodes,
+  onEgressNodes,
+  readyNodes,
+  reasonOf,
+  settle,
+} from '../../plan/support.js';
 
 test('an address of another border group is reported, also beside one that would fail back', async () => {
   const world = givenNodes('a', 'b');
@@ -13,4 +22,70 @@ test('an address of another border group is reported, also beside one that would
   });
   await settle(world);
   expect(reasonOf(world, 'egress')).toBe('NoAddress');
+});
+
+const noNetwork = { ...egress, taints: ['node.cilium.io/agent-not-ready'] };
+
+test('a perTarget claim allocates for its healthiest targets first', async () => {
+  const world = givenNodes('b');
+  world.addNode('a', noNetwork);
+  world.applyClaim('egress', allocating({ perTarget: { max: 1 } }));
+  await world.run();
+  expect(world.holders()).toEqual(['b']);
+});
+
+test('a perTarget claim reserves only the targets that its new addresses are for', async () => {
+  const world = givenNodes('a', 'b');
+  world.addNode('c', noNetwork);
+  for (const name of ['a', 'b'])
+    world.addAddress(
+      { 'elasticip.eks/claim': 'eip-system/each', 'elasticip.eks/target': name },
+      { borderGroup: localBorderGroup },
+    );
+  world.applyClaim('each', allocating({ perTarget: { max: 3 } }));
+  const address = world.addAddress();
+  world.applyClaim('shared', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await world.run();
+  expect([world.holderOf(address), world.holders()]).toEqual(['a', ['a', 'c']]);
+});
+
+test('a holder that has never been healthy still yields when its address has passed to another claim', async () => {
+  const world = givenNodes();
+  world.addNode('a', noNetwork);
+  const address = world.addAddress();
+  const spec = { target: onEgressNodes, addresses: { existing: [address.allocationId] } };
+  world.applyClaim('first', spec);
+  await settle(world);
+  world.applyClaim('second', spec);
+  world.deleteClaim('first');
+  await settle(world);
+
+  world.addNode('b', egress);
+  await world.run();
+  expect(world.holderOf(address)).toBe('b');
+});
+
+test('an address on a stranger’s interface is not taken for that of a node whose instance cannot be read', async () => {
+  const world = givenNodes('a');
+  const { interfaceId, primaryIp: privateIp } = world.ec2.addInterface({});
+  const address = world.addAddress({}, { on: { interfaceId, privateIp } });
+  const addresses = { existing: [address.allocationId] };
+  world.applyClaim('egress', { target: onEgressNodes, addresses, node: { deviceIndex: 1 } });
+  world.ec2.faults.refuse({ action: 'DescribeInstances', code: 'Unavailable' });
+  await world.run();
+  expect(readyNodes(world)).toEqual([]);
+
+  world.ec2.faults.clear();
+  await world.run();
+  expect(world.ec2.address(address.allocationId).association?.interfaceId).toBe(interfaceId);
+});
+
+test('a late read does not put an address back on the instance that freed it, after a refused return there', async () => {
+  const { world, address } = await gateway();
+  const { interfaceId, privateIp } = world.node('a');
+  world.ec2.changeAddress(address.allocationId, { association: undefined });
+  world.ec2.faults.refuse({ action: 'AssociateAddress', code: 'InvalidNetworkInterfaceID.NotFound', times: 1 });
+  await world.run();
+  expect(world.holderOf(address)).toBe('b');
+  expect(world.readClaim('egress').status.memory.moves[0].before).toEqual([`${interfaceId}/${privateIp}`]);
 });
