@@ -32,6 +32,8 @@ function arrival(record: AddressRecord, { view, context }: Placement): Change[] 
   if (!cause) return [];
   const lastHolder = old?.holder?.name ?? old?.lastHolder;
   const latest = view.claim.state.history.find((entry) => entry.publicIp === publicIp);
+  // Reads had put it in doubt, but no departure was told, and no move of ours has brought it back.
+  if (!old?.holder && !record.cause && latest?.to === holder?.name) return [];
   const from = latest && !latest.to && !old?.holder ? undefined : lastHolder;
   return [
     { entry: { at: timestamp(context.now), publicIp, from, to: holder?.name, cause }, taker: holder, lastHolder },
@@ -42,7 +44,7 @@ function arrival(record: AddressRecord, { view, context }: Placement): Change[] 
 function departure(old: AddressRecord, next: AddressRecord | undefined, placement: Placement): Change[] {
   const { assignments, outgoing, context } = placement;
   const [{ publicIp, allocationId, holder }, address] = [old, context.addresses.get(old.allocationId)];
-  if (!holder || next?.holder || address?.openMove?.to || (!next && address?.association)) return [];
+  if (!holder || address?.openMove?.to || (!next && address?.association)) return [];
   if (assignments.some(({ placed }) => placed.address === address)) return [];
   const isLetGo = outgoing.some((placed) => placed.address.allocationId === allocationId);
   const cause = isLetGo ? 'Unclaimed' : (next?.cause ?? 'External');
@@ -52,9 +54,12 @@ function departure(old: AddressRecord, next: AddressRecord | undefined, placemen
 /** Told by the difference between the stored records and the new ones, and stored with those, so that each is told once. */
 export function changesOf(records: AddressRecord[], placement: Placement): Change[] {
   const next = indexBy(records, ({ allocationId }) => allocationId);
+  // A pool hands out a released IP again at once, so the old allocation can leave the record after the new one arrives.
+  const heldIps = new Set(records.flatMap(({ publicIp, holder }) => (holder ? publicIp : [])));
+  const unheld = [...placement.view.records.values()].filter(({ publicIp }) => !heldIps.has(publicIp));
   return [
     ...records.flatMap((record) => arrival(record, placement)),
-    ...[...placement.view.records.values()].flatMap((old) => departure(old, next.get(old.allocationId), placement)),
+    ...unheld.flatMap((old) => departure(old, next.get(old.allocationId), placement)),
   ];
 }
 

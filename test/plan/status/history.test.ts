@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { run } from '../../../lib/pass/invocation/invocation.js';
 import { eipResource, labels } from '../../../lib/sources/materialize/names.js';
 import { World } from '../../simulation/world.js';
-import { allocated, gateway, killAfter, service, settle } from '../support.js';
+import { allocated, allocating, egress, gateway, givenNodes, idsOf, killAfter, service, settle } from '../support.js';
 
 const historyOf = (world: World, claim = 'egress') =>
   (world.readClaim(claim).status.history ?? []).map(({ from, to, cause }) => [from, to, cause]);
@@ -99,4 +99,34 @@ test('a move, the loss of the last standby and a release are each notified once'
     { detailType: 'Address Moved', detail: { from: 'b', cause: 'Unclaimed' } },
     { detailType: 'Address Released', detail: { summary: expect.stringContaining('eipctl recover') } },
   ]);
+});
+
+test('an address that reads show free and then where it was, during an unanswered move, has not moved', async () => {
+  const { world, address } = await gateway();
+  const { association } = world.ec2.address(address.allocationId);
+  world.setReady('a', false);
+  world.meddle = ({ operation }) => (operation === 'patch EipClaim/status' ? { kill: true } : undefined);
+  await world.clock.until(world.start().done);
+  world.deleteNode('b');
+  world.ec2.changeAddress(address.allocationId, { association: undefined });
+  world.meddle = ({ operation }) => {
+    if (operation === 'patch EipClaim/status') world.ec2.changeAddress(address.allocationId, { association });
+  };
+  await world.run();
+  expect(historyOf(world)).toEqual([first]);
+});
+
+test('a released IP that its pool hands out again is not told as leaving its new holder', async () => {
+  const world = givenNodes('a');
+  const publicIpv4Pool = world.ec2.addPool().poolId;
+  world.applyClaim('egress', allocating({ perTarget: { max: 2 }, publicIpv4Pool }));
+  await world.run();
+  world.ec2.removeAddress(idsOf(world, 'egress')[0]);
+  world.addNode('b', egress);
+  world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+  await world.run();
+  await settle(world);
+  const { addresses, history } = world.readClaim('egress').status;
+  const told = addresses.map(({ publicIp }) => history.find((entry) => entry.publicIp === publicIp).to);
+  expect(told).toEqual(addresses.map(({ holder }) => holder.name));
 });

@@ -209,8 +209,12 @@ class Play {
       [...past.published.values()].some((claims) => claims.size > 1);
     const hasVanished = vanishedAt !== undefined;
     const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && hasLetGo);
-    // A read that lags can show a holder that a stranger has already taken the address from.
-    const isHistoryKnowable = isWithinBounds(this.history) && !hasVanished && !(timing.lagMs && this.cast.interferedAt);
+    // A read that lags can show a holder that a stranger has taken the address from, or whose notice was not stored.
+    const hasLostNotice = this.world.struck.some(
+      ({ by, kube }) => by.trigger.kind === 'instance' && kube?.ref.resource.kind === 'Node',
+    );
+    const isMisled = timing.lagMs > 0 && (this.cast.interferedAt !== undefined || hasLostNotice);
+    const isHistoryKnowable = isWithinBounds(this.history) && !hasVanished && !isMisled;
     const checks = {
       'claims are settled': claimsAreSettled(frame, hasVanished),
       'statuses show what exists': statusesShowWhatExists(frame),

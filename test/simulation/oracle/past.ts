@@ -42,7 +42,7 @@ export class Past {
   readonly attachments = new Map<string, Attachment>();
   /** The uids of the objects that the product has created. */
   readonly created = new Set<string>();
-  /** The keys of the claims with an allocation that a read left out, although it was over 30 s old. */
+  /** The keys of the claims with an allocation that a read left out, although it was over 30 s old or a namesake's. */
   readonly misled = new Set<string | undefined>();
   /** Each silent node of each report that arrived in time. */
   readonly reports: SilentNode[] = [];
@@ -90,10 +90,11 @@ export class Past {
 
   noteAddressesRead(ids: unknown[]): void {
     const old = since(this.frames, this.world.clock.now() - rememberedMs)[0];
-    for (const address of old?.addresses.values() ?? []) {
-      if (!ids.includes(address.allocationId) && this.now.addresses.has(address.allocationId)) {
+    for (const address of this.now.addresses.values()) {
+      const { allocationId } = address;
+      const isRemembered = this.now.claims.some(({ uid }) => uid === this.requesters.get(allocationId));
+      if (!ids.includes(allocationId) && (old?.addresses.has(allocationId) || !isRemembered))
         this.misled.add(ownerOf(address));
-      }
     }
   }
 

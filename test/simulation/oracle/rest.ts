@@ -122,9 +122,17 @@ function shouldYield({ claim, address, holder }: Holding, standby: Target, past:
   return Boolean(holder.isBehindNat || failsBack);
 }
 
+/** The claim that attached it may no longer touch it, and this one did not put it there. */
+function wasRetaggedWhereItIs({ claim, address }: Holding, past: Past): boolean {
+  const { claims = [] } = past.attachments.get(address.allocationId) ?? {};
+  const attachers = past.frames.flatMap((then) => then.claims.filter(({ uid }) => claims.includes(uid)));
+  return attachers.length > 0 && attachers.every((each) => each.uid !== claim.uid && !mayUse(each, address));
+}
+
 /**
  * A claim has no record of a write that its vanished namesake made, or that landed over 30 s late. Such an address
- * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone.
+ * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone. A holder that it is
+ * found on counts as having been healthy.
  */
 export function* targetsAreServed(
   frame: Frame,
@@ -144,8 +152,10 @@ export function* targetsAreServed(
     const waiting = targetsOf(frame, claim).find(
       (each) => isStandby(frame, each) && mayHold(each, address) && shouldYield(holding, each, past),
     );
-    if (waiting) yield `${waiting.name} waits, although ${allocationId} should go to it`;
-    if (association && !holder && !mayHaveForgotten && !foreignInterfaces.includes(association.interfaceId)) {
+    if (waiting && !(mayHaveForgotten && holder?.best === starting))
+      yield `${waiting.name} waits, although ${allocationId} should go to it`;
+    const mayStay = mayHaveForgotten || wasRetaggedWhereItIs(holding, past);
+    if (association && !holder && !mayStay && !foreignInterfaces.includes(association.interfaceId)) {
       yield `${allocationId} is still on ${association.privateIp}, which ${claim.key} does not select`;
     }
   }

@@ -1,7 +1,8 @@
 /** `status.history` against the changes of holder that the emulator and the cluster saw. */
+import { groupBy } from '../../../lib/model/lists.js';
 import type { Claim } from './claims.js';
 import type { Frame } from './frame.js';
-import type { Past } from './past.js';
+import { type Past, rememberedMs, since } from './past.js';
 import { holdings, type Wrongs } from './rest.js';
 import { claimIn, samePlace, targetsOf } from './truth.js';
 
@@ -22,15 +23,39 @@ function arrivals({ uid }: Claim, publicIp: string, name: string, past: Past): n
   return tenures.filter((tenure, index) => tenure && tenure !== tenures[index - 1]).length;
 }
 
-export function* historiesAreTrue(frame: Frame, past: Past): Wrongs {
-  for (const claim of frame.claims) {
-    const { history = [] } = claim.status;
-    for (const { publicIp, to } of history) {
-      const times = history.filter((each) => each.publicIp === publicIp && each.to === to).length;
-      if (to && times > arrivals(claim, publicIp, to, past))
-        yield `${claim.key} tells ${times} times of ${publicIp} going to ${to}`;
-    }
+/** How often the address was on a target's IP just before the target came, or just after it went. A pass can see both. */
+function nearMisses({ uid }: Claim, publicIp: string, name: string, past: Past): number {
+  const placeIn = ({ addresses }: Frame) =>
+    [...addresses.values()].find((each) => each.publicIp === publicIp)?.association;
+  const sightings = past.frames.flatMap((frame) => {
+    const claim = claimIn(frame, uid);
+    const named = claim ? targetsOf(frame, claim).filter((each) => each.name === name && each.place) : [];
+    return named.map((target) => ({ frame, uid: target.uid, ip: target.place?.privateIp }));
+  });
+  const isNear = ({ frame, ip }: (typeof sightings)[number], others: Frame[]) =>
+    others.map(placeIn).some((then) => then?.privateIp === ip && then !== placeIn(frame));
+  return [...groupBy(sightings, (each) => each.uid).values()].flatMap((life) => {
+    const [first, last] = [life[0], life.at(-1)];
+    const before = since(past.frames.slice(0, past.frames.indexOf(first.frame)), first.frame.at - rememberedMs);
+    const after = past.frames.slice(past.frames.indexOf(last.frame) + 1);
+    const soonAfter = after.filter(({ at }) => at <= after[0].at + rememberedMs);
+    return [isNear(first, before), isNear(last, soonAfter)].filter(Boolean);
+  }).length;
+}
+
+function* arrivalsHappened(claim: Claim, past: Past): Wrongs {
+  const { history = [] } = claim.status;
+  for (const { publicIp, to } of history) {
+    if (!to) continue;
+    const times = history.filter((each) => each.publicIp === publicIp && each.to === to).length;
+    const untrue = times - arrivals(claim, publicIp, to, past);
+    if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past))
+      yield `${claim.key} tells ${times} times of ${publicIp} going to ${to}`;
   }
+}
+
+export function* historiesAreTrue(frame: Frame, past: Past): Wrongs {
+  for (const claim of frame.claims) yield* arrivalsHappened(claim, past);
   for (const { claim, address, holder } of holdings(frame)) {
     const { place, claims = [] } = past.attachments.get(address.allocationId) ?? {};
     const isItsMove = claim.kind === 'EipClaim' && claims.join() === claim.uid && samePlace(place, holder?.place);
