@@ -41,6 +41,10 @@ function workOf({ urgent, claims }: Step): Work {
   return moves ? 'failover' : 'urgent';
 }
 
+function involvesEc2({ claims }: Plan, { dirty }: Progress): boolean {
+  return dirty.size > 0 || claims.some(({ chains }) => chains.length > 0);
+}
+
 export interface PassOptions {
   progress: Progress;
   /** Try again at once what EC2 refused, since somebody may just have fixed it. */
@@ -111,25 +115,26 @@ export async function pass(
     return planned;
   }
 
+  /** Stores the outcomes of the last step. Without any, whoever waits is spared a plan, which cannot be interrupted. */
+  async function end(ending: PassResult['ending'], planned: Plan): Promise<PassResult> {
+    if (ending === 'gaveWay' && !involvesEc2(planned, progress))
+      return resultOf(ending, planned, observed, snapshot, progress, environment);
+    const last = planFrom(snapshot, true);
+    const outcomes = nextStep(last, snapshot, progress, sources, true);
+    if (outcomes) await apply(outcomes, snapshot, progress, environment);
+    return resultOf(ending, last, observed, snapshot, progress, environment);
+  }
+
   let ending: PassResult['ending'] | undefined;
-  while (!ending) {
-    const planned = nextPlan();
+  let planned: Plan;
+  do {
+    planned = nextPlan();
     const step = nextStep(planned, snapshot, progress, sources);
     if (step?.urgent) ending = await take(step);
-    else if (read.isPartial) break;
+    else if (read.isPartial) ending = 'partial';
     else if (needsNetwork(planned, snapshot)) ending = await addNetwork(planned);
     else if (step) ending = await take(step);
     else return resultOf('converged', planned, observed, snapshot, progress, environment);
-  }
-  const last = planFrom(snapshot, true);
-  const outcomes = nextStep(last, snapshot, progress, sources, true);
-  if (outcomes) await apply(outcomes, snapshot, progress, environment);
-  return resultOf(
-    read.isPartial ? 'partial' : (ending ?? 'unfinished'),
-    last,
-    observed,
-    snapshot,
-    progress,
-    environment,
-  );
+  } while (!ending);
+  return end(read.isPartial ? 'partial' : ending, planned);
 }

@@ -1,5 +1,6 @@
 import type { Claim } from '../../model/claim.js';
-import type { Plan, ScopePlan } from '../../model/plan.js';
+import { groupBy } from '../../model/lists.js';
+import type { ClaimPlan, Plan, ScopePlan } from '../../model/plan.js';
 import { type Scope, scopeOf } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { hasUnansweredCall, unsettledUntil } from '../../plan/journal/journal.js';
@@ -58,16 +59,16 @@ export function resultOf(
   const { pace, concerns, stale, steps } = progress;
   const throttled = isExhausted(pace) ? [`EC2 keeps turning calls away: ${pace.throttledBy?.message}`] : [];
   const blocked = ending === 'partial' ? [] : last.blocked;
-  const unsaved = (ending === 'converged' ? [] : last.claims).filter(
-    (plan) => !snapshot.unsavedClaims.has(plan.claim.key) && patchesFor(plan, sources).length > 0,
-  );
+  const isToBeSaved = (plan: ClaimPlan): boolean =>
+    !snapshot.unsavedClaims.has(plan.claim.key) && patchesFor(plan, sources).length > 0;
+  const byScope = groupBy(ending === 'converged' ? [] : last.claims, ({ claim }) => scopeOf(claim.namespace, settings));
   return {
     ending,
     findings: findingsOf(last, snapshot),
     scopes: last.scopes,
     unfinished: new Set([
       ...[...last.scopes].flatMap(([scope, { hasWork }]) => (hasWork && ending !== 'converged' ? scope : [])),
-      ...unsaved.map(({ claim }) => scopeOf(claim.namespace, settings)),
+      ...[...byScope].flatMap(([scope, plans]) => (plans.some(isToBeSaved) ? scope : [])),
     ]),
     unsettled: new Map(
       last.claims.flatMap(({ claim, state }) => {
