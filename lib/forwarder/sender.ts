@@ -7,7 +7,10 @@ import type { Post } from './webhook.js';
 /** The pause after a request doubles while changes keep coming, so that a few go quickly and a storm costs little. */
 const gapMs = { first: 25, longest: 500 };
 
-/** Retries are frequent enough to catch up within seconds, until an outage has lasted so long that cost counts more. */
+/**
+ * Retries are frequent enough to catch up within seconds, until requests have been refused for so long that cost counts
+ * more. One that hangs has paced itself.
+ */
 const retryMs = { first: 200, longest: 4_000, slowAfter: 10 * 60_000, slow: 30_000 };
 
 /** One works, one waits, and a third returns at once. */
@@ -15,6 +18,9 @@ const maxOpenRequests = 3;
 
 /** A function that reaches the API server writes the Lease or answers sooner than this. */
 const stalledAfterMs = 2_000;
+
+/** A function that cannot reach the API server tries for longer than this. */
+const hungMs = 10_000;
 
 const everything: Hint = { scopes: [everyScope] };
 
@@ -113,6 +119,7 @@ export class Sender {
       request.mayBePassed = !request.hasSeenProgress && (await this.isStallOursAlone());
       this.flush();
     }, stalledAfterMs);
+    const sentAt = Date.now();
     this.open.push(request);
     try {
       await this.post(reason, details);
@@ -120,7 +127,7 @@ export class Sender {
       this.onSuccess();
     } catch (error) {
       this.log.warn('Could not forward a change; retrying', { reason, error: (error as Error).message });
-      this.onFailure(batch);
+      this.onFailure(batch, Date.now() - sentAt >= hungMs);
     }
     clearTimeout(stall);
     this.open.splice(this.open.indexOf(request), 1);
@@ -132,11 +139,11 @@ export class Sender {
     else this.retryWithin(retryMs.longest);
   }
 
-  private onFailure(batch: Batch): void {
+  private onFailure(batch: Batch, hasHung: boolean): void {
     const { since = Date.now(), failures = 0 } = this.outage ?? {};
     this.outage = { since, failures: failures + 1 };
     this.failed.merge(batch);
-    const isLong = Date.now() - since > retryMs.slowAfter;
+    const isLong = !hasHung && Date.now() - since > retryMs.slowAfter;
     this.retryWithin(isLong ? retryMs.slow : Math.min(retryMs.first * 2 ** failures, retryMs.longest));
   }
 

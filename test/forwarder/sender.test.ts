@@ -148,6 +148,16 @@ test('through a long outage one retry stands for all changes, backs off, and end
   expect(requests.filter(({ at }) => at >= outageMs)).toHaveLength(1);
 });
 
+test('requests that have been hanging for an hour are still retried within seconds', async () => {
+  const { sender, requests } = setUp(({ fail }) => setTimeout(fail, 15_000));
+
+  sender.send('change');
+  await vi.advanceTimersByTimeAsync(3_600_000);
+
+  const [before, last] = requests.slice(-2).map(({ at }) => at);
+  expect(last - before).toBe(15_000 + 4_000);
+});
+
 test('a pass that fails is asked for again, although a later POST has succeeded by leaving its work to it', async () => {
   const { sender, requests } = setUp();
   await keepChanging(sender, 1, 1000);
