@@ -13,11 +13,12 @@ import { failover } from './scenarios/failover.js';
 import { idle } from './scenarios/idle.js';
 import { coldImport } from './scenarios/import.js';
 import { huge, large } from './scenarios/large.js';
+import { outages } from './scenarios/outages.js';
 import { pod } from './scenarios/pod.js';
 import { pool } from './scenarios/pool.js';
 import { tenants } from './scenarios/tenants.js';
 
-const scenarios = { failover, pod, busy, pool, idle, burst, import: coldImport, large, tenants, huge };
+const scenarios = { failover, pod, busy, pool, idle, burst, import: coldImport, large, tenants, outages, huge };
 
 const command = new Command('npm run bench --')
   .description('Measure the built functions against their floors and targets. EC2 is emulated.')

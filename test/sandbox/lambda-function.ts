@@ -48,8 +48,13 @@ export class LambdaFunction {
     return this.processes.length;
   }
 
+  /** How many processes are in an invocation. */
+  get concurrency(): number {
+    return this.processes.filter(({ isBusy }) => isBusy).length;
+  }
+
   get isBusy(): boolean {
-    return this.processes.some(({ isBusy }) => isBusy);
+    return this.concurrency > 0;
   }
 
   /** The handler's result. Rejects with its error, and when it times out or is killed. */
