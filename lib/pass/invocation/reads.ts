@@ -29,7 +29,7 @@ export interface Reads {
   hasReadEarly?: boolean;
 }
 
-const most = { hinted: 16, unfinished: 25 } as const;
+const most = { hinted: 16, unfinished: 50 } as const;
 /** A read of a small scope is over by then. */
 const slowMs = 500;
 const bulkPatienceMs = 3_000;
@@ -39,7 +39,8 @@ function start(kind: PendingRead['kind'], groups: Scope[][], reads: Reads, envir
   const { clock, ec2 } = environment.ports;
   const addresses = attempt(ec2.addresses());
   const started = groups.map((scopes) => {
-    const result = attempt(readScopes(coverageOf(scopes), { addresses, mayBePartial: kind !== 'bulk' }, environment));
+    const options = { addresses, mayBePartial: kind !== 'bulk', withNetwork: scopes.includes(everyScope) };
+    const result = attempt(readScopes(coverageOf(scopes), options, environment));
     const arrival = Promise.allSettled([result, addresses]).then(() => {
       read.arrivedAt = clock.now();
     });

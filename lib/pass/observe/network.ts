@@ -1,8 +1,11 @@
+import type { Claim } from '../../model/claim.js';
 import type { Read } from '../../model/faults.js';
 import type { Plan } from '../../model/plan.js';
 import type { Ports } from '../../model/ports.js';
+import { selectionOf } from '../../model/selection.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { inTime } from './ec2.js';
+import type { Environment } from './environment.js';
 
 export interface NetworkRead {
   network: NonNullable<Snapshot['network']>;
@@ -12,7 +15,8 @@ export interface NetworkRead {
 
 /** When a subnet is new to a claim, and in each pass over every scope, since routes change. */
 export function needsNetwork({ subnetsKnown }: Plan, { network, coverage }: Snapshot): boolean {
-  return !network && (subnetsKnown === 'some' || (subnetsKnown === 'all' && 'except' in coverage));
+  if (subnetsKnown === 'some') return !network?.borderGroups;
+  return subnetsKnown === 'all' && 'except' in coverage && !network;
 }
 
 /** A zone's border group never changes, so it is read only for a new subnet. */
@@ -25,5 +29,21 @@ export async function readNetwork({ ec2, vpcId, clock }: Ports, withBorderGroups
   const denied = [routes, zones].flatMap((read) =>
     read && !read.known && read.fault.kind === 'denied' ? read.fault.message : [],
   );
-  return { network: { behindNat: known(routes), borderGroups: known(zones) }, denied };
+  return { network: { behindNat: known(routes), borderGroups: zones && (known(zones) ?? new Map()) }, denied };
+}
+
+/**
+ * Begins the read that a pass over every scope would otherwise wait for, and then plan again. Gives what tells its result
+ * if it has arrived: nothing waits for it here.
+ */
+export function readNetworkAhead(claims: Claim[], { ports, settings }: Environment): () => Snapshot['network'] {
+  const selecting = claims.filter((claim) => selectionOf(claim, settings));
+  const isAnyNew = selecting.some(({ state }) => !state.condition);
+  let network: Snapshot['network'];
+  if (isAnyNew || selecting.some(({ state }) => state.memory.subnets.length > 0)) {
+    void readNetwork(ports, isAnyNew).then((read) => {
+      network = read.network;
+    });
+  }
+  return () => network;
 }

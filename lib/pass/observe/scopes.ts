@@ -13,6 +13,7 @@ import { readBranchInterfaces, readInstances, readNamedInterfaces } from './ec2.
 import type { Environment } from './environment.js';
 import { likelyMoves } from './likely-moves.js';
 import { withinPodLimit } from './limits.js';
+import { readNetworkAhead } from './network.js';
 import { type NodeRead, needsAllNodes, readAllNodes, readClaimedNodes, withNodesNamed } from './nodes.js';
 import { type PodRead, readPods } from './pods.js';
 import { readUnansweredProbes } from './probes.js';
@@ -39,6 +40,8 @@ export interface ReadOptions {
   /** Already under way. */
   addresses: Promise<Read<Address[]>>;
   mayBePartial: boolean;
+  /** Routes and zones too, if they arrive in time. */
+  withNetwork?: boolean;
 }
 
 /** So few are described, and parsed, as quickly as those of one move. */
@@ -100,8 +103,9 @@ export async function readScopes(
   const readAt = ports.clock.now();
   const reading = readClaims(coverage, environment);
   const listed = reading.then(claimsIn);
-  const [reads, podRead, firstNodes] = await Promise.all([
+  const [reads, network, podRead, firstNodes] = await Promise.all([
     reading,
+    options.withNetwork ? listed.then((all) => readNetworkAhead(all, environment)) : undefined,
     readPods(coverage, listed, environment),
     readFirstNodes(coverage, listed, environment),
   ]);
@@ -144,6 +148,7 @@ export async function readScopes(
     interfaces: named.found,
     branchInterfaces,
     unansweredProbes,
+    network: network?.(),
     chores: choresOf(reads, new Set([...podRead.gaps, ...overfull.keys()]), view),
     ...gapsOf(reads, podRead, [...overfull.values(), ...denials([...instances.values(), branchInterfaces])]),
     awaitsMove: ofMoves.size > 0,

@@ -12,7 +12,10 @@ export function moveChain(assignment: Assignment, marks: MarkAction[], { snapsho
   const isFailover = reassociate || (record?.holder ?? record?.lastHolder) !== undefined;
   // While the holder still carries traffic, there is time to read what a subnet that is new to the claim is like.
   const canWait =
-    placed.holder !== undefined && placed.holder.health !== 'failed' && !taker.network && !snapshot.network;
+    placed.holder !== undefined &&
+    placed.holder.health !== 'failed' &&
+    !taker.network?.borderGroup &&
+    !snapshot.network?.borderGroups;
   return {
     key: moveKey(assignment),
     urgent: isFailover && !canWait,
