@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../sandbox/index.js';
 import { addPod, addWorkers } from '../cluster.js';
-import type { Figure, Scenario } from '../figures.js';
+import { type Figure, median, type Scenario } from '../figures.js';
 import { startForwarder, untilQuiet } from '../forwarder.js';
 import { addGateway } from '../gateway.js';
 import { converge, ofStage, scaled, watchMarks, withSandbox } from '../rig.js';
 
 const namespace = 'shop';
+const mostAtOnce = 3;
+const sampleMs = 100;
 
 /** From the end of the throttle to the ready label. */
 async function throttled(sandbox: Sandbox): Promise<Figure[]> {
@@ -33,10 +35,8 @@ async function hanging(sandbox: Sandbox, seconds: number, changesBefore: number)
   for (let replicas = 0; replicas < 2; replicas++) await startForwarder(sandbox);
 
   isHanging = changesBefore === 0;
-  let most = 0;
-  const counting = setInterval(() => {
-    if (isHanging) most = Math.max(most, sandbox.webhook.concurrency);
-  }, 100);
+  const counts: number[] = [];
+  const counting = setInterval(() => isHanging && counts.push(sandbox.webhook.concurrency), sampleMs);
   for (let change = 0; change < changesBefore + seconds; change++) {
     await sandbox.setPodReady('db-0', change % 2 === 1, { namespace });
     // In the middle of a pass, if one is under way.
@@ -54,7 +54,13 @@ async function hanging(sandbox: Sandbox, seconds: number, changesBefore: number)
   if (sandbox.holderOf(publicIp) !== 'db-0') throw new Error('db-0 has the annotation only');
   await untilQuiet(sandbox);
   return [
-    { work: 'most invocations at once', value: most, unit: '', target: 3 },
+    { work: 'most invocations at once', value: Math.max(...counts), unit: '', target: mostAtOnce },
+    {
+      work: 'time with more than that target',
+      value: counts.filter((count) => count > mostAtOnce).length * sampleMs,
+      unit: 'ms',
+    },
+    { work: 'invocations at once, median', value: median(counts), unit: '' },
     { work: "from its end to the new pod's annotation", value: catchUpMs, unit: 'ms', target: 10_000 },
   ];
 }
