@@ -1,8 +1,7 @@
 /** When a holder gives up its address, and to whom. A holder that none of these applies to keeps it. */
 import type { MoveCause } from '../../model/reasons.js';
-import type { HistoryEntry } from '../../model/state.js';
 import { describeTarget, isStartingNode, nodeStartMs, ranks, type Target } from '../targets/targets.js';
-import type { PlacedAddress } from './holders.js';
+import { type PlacedAddress, wasPutThere } from './holders.js';
 import { failBackAt, isPreferred, isSound } from './preferred.js';
 import { expiresTooLate, openRequest } from './requested.js';
 import type { Turn } from './turn.js';
@@ -53,16 +52,9 @@ const neverHealthy: Handover = {
   why: (holder) => ['NotReady', ofHealth(holder)],
 };
 
-/** Its record forgets the cause when a read that lags for long shows it elsewhere. The history does not. */
-function wasPutThere({ holder, arrival, address }: Held, { view }: Turn): boolean {
-  const isThatMove = ({ publicIp, to, cause }: HistoryEntry): boolean =>
-    publicIp === address.publicIp && to === holder.holder.name && cause !== 'External';
-  return arrival !== undefined || view.claim.state.history.some(isThatMove);
-}
-
 /** Only an address that we had to put there. One that was there before may be working in a way that we cannot see. */
 const behindNat: Handover = {
-  applies: (held, turn) => held.holder.network?.behindNat === true && wasPutThere(held, turn),
+  applies: (held, { view }) => held.holder.network?.behindNat === true && wasPutThere(held, view),
   accepts: (taker) => isSound(taker) && taker.network?.behindNat === false,
   why: (holder) => ['BehindNat', `${describeTarget(holder)} is in a subnet that routes through NAT`],
 };

@@ -1,7 +1,7 @@
 import { placeKey } from '../../model/ec2.js';
 import { allPods } from '../../model/pods.js';
 import type { MoveCause } from '../../model/reasons.js';
-import type { Holder } from '../../model/state.js';
+import type { HistoryEntry, Holder } from '../../model/state.js';
 import type { ClaimView, Known } from '../journal/journal.js';
 import { type ClaimedAddress, isRecordedHere } from '../ownership/ownership.js';
 import { isStartingNode, nodeIp, type Target } from '../targets/targets.js';
@@ -44,6 +44,16 @@ export function isOnRecord({ record }: ClaimedAddress, { holder }: Target): bool
   return record?.holder?.uid === holder.uid && record?.holder?.name === holder.name;
 }
 
+/** Whether we moved it to its holder. The record forgets that when a very late read shows it elsewhere; the history does not. */
+export function wasPutThere(
+  { address, holder, arrival }: Pick<PlacedAddress, 'address' | 'holder' | 'arrival'>,
+  { claim }: ClaimView,
+): boolean {
+  const isThatMove = ({ publicIp, to, cause }: HistoryEntry): boolean =>
+    publicIp === address.publicIp && to === holder?.holder.name && cause !== 'External';
+  return arrival !== undefined || claim.state.history.some(isThatMove);
+}
+
 const holdingKey = (allocationId: string, holder?: Holder): string => `${allocationId}/${holder?.uid}`;
 
 /** The holders that have not been healthy yet, by any claim's record, since an address can change claims where it is. */
@@ -71,7 +81,8 @@ function heldBy(
   // One that is found holding an address, and is Ready, may have been carrying traffic for long.
   const hasNoNetwork = isStartingNode(holder) || holder.node?.networkDown !== undefined;
   const isHandedOn = unproven.has(holdingKey(address.allocationId, holder.holder));
-  const isUnproven = holder.node?.neverReady || isHandedOn || (hasNoNetwork && arrival !== undefined);
+  const isUnproven =
+    holder.node?.neverReady || isHandedOn || (hasNoNetwork && wasPutThere({ address, holder, arrival }, view));
   return { holder, arrival, holderStarting: mayBeStarting && isUnproven };
 }
 

@@ -65,6 +65,22 @@ test('a holder that has never been healthy still yields when its address has pas
   expect(world.holderOf(address)).toBe('b');
 });
 
+test('a holder that has never been healthy still yields after a very late read has hidden its address', async () => {
+  const { world, address } = await gateway({}, []);
+  world.addNode('b', noNetwork);
+  await settle(world);
+  world.ec2.faults.readLagMs = 100_000;
+  world.setReady('a', false);
+  await settle(world);
+  await world.run();
+  await world.advance(100_000);
+  await world.run();
+
+  world.setReady('a', true);
+  await world.run();
+  expect(world.holderOf(address)).toBe('a');
+});
+
 test('an address on a stranger’s interface is not taken for that of a node whose instance cannot be read', async () => {
   const world = givenNodes('a');
   const { interfaceId, primaryIp: privateIp } = world.ec2.addInterface({});
