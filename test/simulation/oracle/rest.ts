@@ -17,7 +17,7 @@ import {
 } from './claims.js';
 import type { Frame } from './frame.js';
 import { leaving, starting } from './health.js';
-import type { Past } from './past.js';
+import { type Past, since } from './past.js';
 import { isPreferred } from './preference.js';
 import { hasHad, namesOf } from './releases.js';
 import {
@@ -122,11 +122,12 @@ function shouldYield({ claim, address, holder }: Holding, standby: Target, past:
   return Boolean(holder.isBehindNat || failsBack);
 }
 
-/** The claim that attached it may no longer touch it, and this one did not put it there. */
-function wasRetaggedWhereItIs({ claim, address }: Holding, past: Past): boolean {
-  const { claims = [] } = past.attachments.get(address.allocationId) ?? {};
+/** Its tags have at some time forbidden the claim that attached it to touch it, and so to detach it. */
+function wasRetaggedWhereItIs({ address: { allocationId } }: Holding, past: Past): boolean {
+  const { claims = [], at = 0 } = past.attachments.get(allocationId) ?? {};
   const attachers = past.frames.flatMap((then) => then.claims.filter(({ uid }) => claims.includes(uid)));
-  return attachers.length > 0 && attachers.every((each) => each.uid !== claim.uid && !mayUse(each, address));
+  const versions = since(past.frames, at).flatMap(({ addresses }) => addresses.get(allocationId) ?? []);
+  return attachers.length > 0 && versions.some((version) => attachers.every((each) => !mayUse(each, version)));
 }
 
 /**
@@ -154,8 +155,8 @@ export function* targetsAreServed(
     );
     if (waiting && !(mayHaveForgotten && holder?.best === starting))
       yield `${waiting.name} waits, although ${allocationId} should go to it`;
-    const mayStay = mayHaveForgotten || wasRetaggedWhereItIs(holding, past);
-    if (association && !holder && !mayStay && !foreignInterfaces.includes(association.interfaceId)) {
+    const mayStay = () => mayHaveForgotten || wasRetaggedWhereItIs(holding, past);
+    if (association && !holder && !mayStay() && !foreignInterfaces.includes(association.interfaceId)) {
       yield `${allocationId} is still on ${association.privateIp}, which ${claim.key} does not select`;
     }
   }
