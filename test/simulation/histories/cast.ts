@@ -1,6 +1,6 @@
 import { type KubeObject, type ObjectRef, resources } from '../../../lib/model/kube.js';
 import type { Trigger } from '../../../lib/model/trigger.js';
-import { localBorderGroup } from '../../emulator/ec2/model.js';
+import { localBorderGroup, localZone } from '../../emulator/ec2/model.js';
 import type { PodOptions } from '../../sandbox/objects.js';
 import { materialize } from '../foreign.js';
 import type { World } from '../world.js';
@@ -53,6 +53,8 @@ export class Cast {
   private readonly claimableInterfaces: string[];
   private readonly existing: string[];
   private readonly poolId: string;
+  /** By zone. They are older than any lag, as real ones are. */
+  private readonly privateSubnets: Map<string, string>;
   private readonly usedIps: UsedIp[] = [];
 
   constructor(
@@ -66,6 +68,9 @@ export class Cast {
     this.foreignInterfaces = [gateway, ec2.launch().interfaceId];
     this.claimableInterfaces = [ec2.addInterface().interfaceId, ec2.launch().interfaceId];
     this.poolId = ec2.addPool({ size: 64 }).poolId;
+    this.privateSubnets = new Map(
+      ['us-east-1a', 'us-east-1b', localZone].map((zone) => [zone, ec2.addSubnet({ route: 'nat', zone }).subnetId]),
+    );
     this.existing = [
       world.addAddress({ pool: 'a' }),
       world.addAddress({ pool: 'a' }),
@@ -83,7 +88,7 @@ export class Cast {
   addNode(name: string, { group, zone, kind, tainted, behindNat, secondInterface }: NodeShape): void {
     this.world.addNode(name, {
       zone,
-      subnetId: behindNat ? this.world.ec2.addSubnet({ route: 'nat', zone }).subnetId : undefined,
+      subnetId: behindNat ? this.privateSubnets.get(zone) : undefined,
       labels: { group, ...this.optIn },
       taints: [...(tainted ? [startupTaint] : []), ...(kind === 'networkDown' ? [networkTaint] : [])],
       ready: kind !== 'joining',

@@ -1,5 +1,4 @@
 /** `status.history` against the changes of holder that the emulator and the cluster saw. */
-import { groupBy } from '../../../lib/model/lists.js';
 import type { Claim } from './claims.js';
 import type { Frame } from './frame.js';
 import { type Past, rememberedMs, since } from './past.js';
@@ -34,7 +33,8 @@ function nearMisses({ uid }: Claim, publicIp: string, name: string, past: Past):
   });
   const isNear = ({ frame, ip }: (typeof sightings)[number], others: Frame[]) =>
     others.map(placeIn).some((then) => then?.privateIp === ip && then !== placeIn(frame));
-  return [...groupBy(sightings, (each) => each.uid).values()].flatMap((life) => {
+  return [...new Set(sightings.map((each) => each.uid))].flatMap((target) => {
+    const life = sightings.filter((each) => each.uid === target);
     const [first, last] = [life[0], life.at(-1)];
     const before = since(past.frames.slice(0, past.frames.indexOf(first.frame)), first.frame.at - rememberedMs);
     const after = past.frames.slice(past.frames.indexOf(last.frame) + 1);
