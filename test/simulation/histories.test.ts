@@ -22,6 +22,7 @@ test(`${histories} histories of changes and faults break no invariant`, { timeou
       'releases: its target stayed away',
       'releases: it was a duplicate',
       'takeovers',
+      'claims refused for their number',
       'moves on request',
       'hints: wrong',
       'calls when work was due',

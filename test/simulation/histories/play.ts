@@ -8,6 +8,7 @@ import { native } from '../../../lib/sources/native/index.js';
 import { clusterVpcId } from '../../emulator/ec2/model.js';
 import { ownerOf } from '../oracle/claims.js';
 import { foreignObjectsAreServed } from '../oracle/compat.js';
+import { refusalsHaveCause, withRefusals } from '../oracle/limits.js';
 import { Oracle, type Violation } from '../oracle/oracle.js';
 import {
   addressesAreClaimed,
@@ -34,7 +35,11 @@ import { Weather } from './weather.js';
 const graceMs = { usual: 11 * 60_000, rebalance: 65 * 60_000 };
 const sweepsToConverge = 3;
 
-const narrowSettings = { watchNamespaces: [...tenants], maxAddressesPerNamespace: 2 };
+/** Another tool's status does not say that it is refused, so the limit on claims is left out beside one. */
+function narrowSettings({ compat }: History) {
+  const limits = { maxAddressesPerNamespace: 2, ...(compat.length === 0 && { maxClaimsPerNamespace: 1 }) };
+  return { watchNamespaces: [...tenants], ...limits };
+}
 
 /** Most passes read claims that have not changed, and parsing them again would be a tenth of the soak. */
 function remembering<Rest extends unknown[], Value>(read: (object: KubeObject, ...rest: Rest) => Value, part: string) {
@@ -74,7 +79,11 @@ class Play {
     private readonly history: History,
     private readonly tally: Tally,
   ) {
-    const settings = { clusterName: 'sim', compat: history.compat, ...(history.narrowSettings && narrowSettings) };
+    const settings = {
+      clusterName: 'sim',
+      compat: history.compat,
+      ...(history.narrowSettings && narrowSettings(history)),
+    };
     const sources = sourcesFor(parseSettings(settings)).map((each) => (each === native ? rememberingNative : each));
     this.world = new World({ settings, sources });
     const later: Cast['later'] = (delayMs, change) => this.invocations.push(this.follow(delayMs, change));
@@ -198,7 +207,8 @@ class Play {
   private inspect(report: Report): void {
     const { oracle } = this;
     const { past } = oracle;
-    const frame = past.look();
+    const frame = withRefusals(past.look());
+    for (const { isRefused } of frame.claims) if (isRefused) this.tally.add('claims refused for their number');
     if (report.outcome !== 'completed') oracle.check('comes to rest', `it ends as ${report.outcome}`);
     const { foreignInterfaces, vanishedAt } = this.cast;
     const { timing, steps } = this.history;
@@ -216,6 +226,7 @@ class Play {
     const isMisled = timing.lagMs > 0 && (this.cast.interferedAt !== undefined || hasLostNotice);
     const isHistoryKnowable = isWithinBounds(this.history) && !hasVanished && !isMisled;
     const checks = {
+      'refusals have a cause': refusalsHaveCause(frame, this.world.settings.maxClaimsPerNamespace),
       'claims are settled': claimsAreSettled(frame, hasVanished),
       'statuses show what exists': statusesShowWhatExists(frame),
       'statuses name the holders': statusesNameHolders(frame),

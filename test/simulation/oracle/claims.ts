@@ -31,6 +31,7 @@ interface Spec {
 interface Status {
   addresses: { allocationId: string; holder?: { name: string; uid?: string } }[];
   reason?: string;
+  message?: string;
   history?: { publicIp: string; to?: string }[];
 }
 
@@ -42,6 +43,8 @@ export interface Claim {
   /** As its allocations' tags have it. */
   key: string;
   isDeleting: boolean;
+  /** Past its namespace's limit. Known only at rest. */
+  isRefused?: boolean;
   spec: Spec;
   status: Status;
 }
@@ -63,8 +66,9 @@ export function assignmentOf(part: unknown): Assignment | undefined {
 
 const readers = {
   EipClaim({ spec, status = {} }) {
-    const { addresses = [], history, conditions } = status as Partial<Status> & { conditions?: { reason: string }[] };
-    return { prefix: '', spec: spec as Spec, status: { addresses, history, reason: conditions?.[0]?.reason } };
+    const { addresses = [], history, conditions } = status as Partial<Status> & { conditions?: Status[] };
+    const { reason, message } = conditions?.[0] ?? {};
+    return { prefix: '', spec: spec as Spec, status: { addresses, history, reason, message } };
   },
   Eip(object) {
     const { pod, node } = (object.spec as { selector: { pod?: Assignment; node?: { selector: Tags } } }).selector;
@@ -110,7 +114,7 @@ export function isPrivileged({ namespace }: Claim): boolean {
 
 export function isForbidden(claim: Claim): boolean {
   const { nodes, networkInterface } = claim.spec.target ?? {};
-  return !isPrivileged(claim) && (nodes ?? networkInterface ?? claim.spec.attachTo) !== undefined;
+  return !isPrivileged(claim) && (claim.isRefused ?? nodes ?? networkInterface ?? claim.spec.attachTo) !== undefined;
 }
 
 export function isActive(claim: Claim): boolean {
