@@ -81,6 +81,16 @@ const refusalSchema = z.object({
   times: z.int().optional(),
 });
 
+const vacatedSchema = z.object({
+  allocationId: z.string(),
+  networkInterfaceId: z.string(),
+  privateIp: z.string().optional(),
+  /** These three are from the record of a holder, which gets them back if a read shows the same association again. */
+  associationId: z.string().optional(),
+  cause: z.enum(moveCauses).optional().catch(undefined),
+  holderStarting: z.boolean().optional(),
+});
+
 const memorySchema = z.object({
   moves: listOf(moveSchema),
   requests: listOf(requestSchema),
@@ -93,9 +103,7 @@ const memorySchema = z.object({
   /** The ids of the latest allocations that reads stopped showing. If one turns up, it makes a surplus that no count has caused. */
   lost: listOf(z.string()),
   /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
-  vacated: listOf(
-    z.object({ allocationId: z.string(), networkInterfaceId: z.string(), privateIp: z.string().optional() }),
-  ),
+  vacated: listOf(vacatedSchema),
   /** When addresses were last sent away from a node because it was unreachable. */
   unreachableMoves: listOf(z.object({ allocationId: z.string(), node: z.string(), at: time })),
   /** What EC2 has said of the subnets of its targets, so that a failover need not ask. */

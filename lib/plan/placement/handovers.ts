@@ -1,7 +1,7 @@
 /** When a holder gives up its address, and to whom. A holder that none of these applies to keeps it. */
 import type { MoveCause } from '../../model/reasons.js';
 import { describeTarget, isStartingNode, nodeStartMs, ranks, type Target } from '../targets/targets.js';
-import { type PlacedAddress, wasPutThere } from './holders.js';
+import type { PlacedAddress } from './holders.js';
 import { failBackAt, isPreferred, isSound } from './preferred.js';
 import { expiresTooLate, openRequest } from './requested.js';
 import type { Turn } from './turn.js';
@@ -54,7 +54,7 @@ const neverHealthy: Handover = {
 
 /** Only an address that we had to put there. One that was there before may be working in a way that we cannot see. */
 const behindNat: Handover = {
-  applies: (held, { view }) => held.holder.network?.behindNat === true && wasPutThere(held, view),
+  applies: ({ holder, arrival }) => holder.network?.behindNat === true && arrival !== undefined,
   accepts: (taker) => isSound(taker) && taker.network?.behindNat === false,
   why: (holder) => ['BehindNat', `${describeTarget(holder)} is in a subnet that routes through NAT`],
 };

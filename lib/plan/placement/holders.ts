@@ -1,7 +1,7 @@
 import { placeKey } from '../../model/ec2.js';
 import { allPods } from '../../model/pods.js';
 import type { MoveCause } from '../../model/reasons.js';
-import type { HistoryEntry, Holder } from '../../model/state.js';
+import type { Holder, Memory } from '../../model/state.js';
 import type { ClaimView, Known } from '../journal/journal.js';
 import { type ClaimedAddress, isRecordedHere } from '../ownership/ownership.js';
 import { isStartingNode, nodeIp, type Target } from '../targets/targets.js';
@@ -44,14 +44,12 @@ export function isOnRecord({ record }: ClaimedAddress, { holder }: Target): bool
   return record?.holder?.uid === holder.uid && record?.holder?.name === holder.name;
 }
 
-/** Whether we moved it to its holder. The record forgets that when a very late read shows it elsewhere; the history does not. */
-export function wasPutThere(
-  { address, holder, arrival }: Pick<PlacedAddress, 'address' | 'holder' | 'arrival'>,
+/** What the claim knew of this very association, before a late read made it take the address for moved. */
+export function resumed(
+  associationId: string | undefined,
   { claim }: ClaimView,
-): boolean {
-  const isThatMove = ({ publicIp, to, cause }: HistoryEntry): boolean =>
-    publicIp === address.publicIp && to === holder?.holder.name && cause !== 'External';
-  return arrival !== undefined || claim.state.history.some(isThatMove);
+): Memory['vacated'][number] | undefined {
+  return associationId ? claim.state.memory.vacated.find((each) => each.associationId === associationId) : undefined;
 }
 
 const holdingKey = (allocationId: string, holder?: Holder): string => `${allocationId}/${holder?.uid}`;
@@ -75,14 +73,15 @@ function heldBy(
   // Pods that share a place hand an address on without a move.
   if (record?.holder && record.associationId === address.association?.associationId)
     return { holder, arrival: record.cause };
+  const before = resumed(address.association?.associationId, view);
+  if (before) return { holder, arrival: before.cause, holderStarting: mayBeStarting && before.holderStarting };
   const move = view.storedJournal.moves.find(({ allocationId }) => allocationId === address.allocationId);
   const arrival =
     move?.to && address.association && placeKey(move.to) === placeKey(address.association) ? move.cause : undefined;
   // One that is found holding an address, and is Ready, may have been carrying traffic for long.
   const hasNoNetwork = isStartingNode(holder) || holder.node?.networkDown !== undefined;
   const isHandedOn = unproven.has(holdingKey(address.allocationId, holder.holder));
-  const isUnproven =
-    holder.node?.neverReady || isHandedOn || (hasNoNetwork && wasPutThere({ address, holder, arrival }, view));
+  const isUnproven = holder.node?.neverReady || isHandedOn || (hasNoNetwork && arrival !== undefined);
   return { holder, arrival, holderStarting: mayBeStarting && isUnproven };
 }
 

@@ -18,7 +18,7 @@ import type { Turn } from './turn.js';
 import { couldServe, nextChance, type Unassigned } from './waiting.js';
 
 export { holderYields, isForThatName, isSameBorderGroup } from './filters.js';
-export { causeOfLoss, isOnRecord, lastZone } from './holders.js';
+export { causeOfLoss, isOnRecord, lastZone, resumed } from './holders.js';
 export { preferredFaultsOf } from './preferred.js';
 export { isSilent, withUnreachableMoves } from './probes.js';
 export { expiresTooLate, openRequest } from './requested.js';

@@ -2,7 +2,7 @@ import { indexBy } from '../../model/lists.js';
 import type { MoveCause } from '../../model/reasons.js';
 import type { AddressRecord, HistoryEntry, Holder } from '../../model/state.js';
 import { timestamp } from '../../model/time.js';
-import type { Placement } from '../placement/placement.js';
+import { type Placement, resumed } from '../placement/placement.js';
 
 const maxEntries = 20;
 
@@ -32,12 +32,13 @@ function arrival(record: AddressRecord, { view, context }: Placement): Change[] 
   if (!cause) return [];
   const lastHolder = old?.holder?.name ?? old?.lastHolder;
   const latest = view.claim.state.history.find((entry) => entry.publicIp === publicIp);
-  // Reads had put it in doubt, but no departure was told, and no move of ours has brought it back.
-  if (!old?.holder && !record.cause && latest?.to === holder?.name) return [];
+  const hasStayed =
+    resumed(record.associationId, view) || (!old?.holder && old?.associationId === record.associationId);
+  // Reads had put it in doubt, and no departure has been told.
+  if (hasStayed && latest?.to === holder?.name) return [];
   const from = latest && !latest.to && !old?.holder ? undefined : lastHolder;
-  return [
-    { entry: { at: timestamp(context.now), publicIp, from, to: holder?.name, cause }, taker: holder, lastHolder },
-  ];
+  const entry = { at: timestamp(context.now), publicIp, from, to: holder?.name, cause: hasStayed ? 'External' : cause };
+  return [{ entry, taker: holder, lastHolder }];
 }
 
 /** One that is on its way to another target gets a single entry, when it is there. */

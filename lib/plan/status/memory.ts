@@ -21,17 +21,20 @@ function vacatedOf({ claim, records, journal, storedJournal }: ClaimView, { addr
   const settled = new Set([...journal.moves, ...journal.releases].map((call) => !isOpen(call) && call.allocationId));
   const current = new Set(journal.moves.map(({ allocationId }) => allocationId));
   const expired = storedJournal.moves.filter(({ allocationId }) => !current.has(allocationId));
-  const places = [
+  const places: (Partial<AddressRecord> & { allocationId: string })[] = [
     ...claim.state.memory.vacated,
-    ...records.values(),
-    ...expired.map((move) => ({ ...move, ...move.to })),
+    ...expired.map(({ allocationId, to }) => ({ allocationId, ...to })),
+    ...[...records.values()].map((record) =>
+      record.holder ? record : { ...record, associationId: undefined, cause: undefined },
+    ),
   ];
-  const open = places.flatMap(({ allocationId, networkInterfaceId, privateIp }) => {
-    const isThere = addresses.get(allocationId)?.association?.networkInterfaceId === networkInterfaceId;
-    return networkInterfaceId && !isThere && !settled.has(allocationId)
-      ? { allocationId, networkInterfaceId, privateIp }
-      : [];
-  });
+  const open = places.flatMap(
+    ({ allocationId, networkInterfaceId, privateIp, associationId, cause, holderStarting }) => {
+      const isThere = addresses.get(allocationId)?.association?.networkInterfaceId === networkInterfaceId;
+      if (!networkInterfaceId || isThere || settled.has(allocationId)) return [];
+      return { allocationId, networkInterfaceId, privateIp, associationId, cause, holderStarting };
+    },
+  );
   return [...indexBy(open, (place) => `${place.allocationId}/${place.networkInterfaceId}`).values()].slice(-maxTraces);
 }
 

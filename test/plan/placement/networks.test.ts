@@ -126,6 +126,19 @@ describe('a node behind NAT', () => {
     expect(world.holderOf(address)).toBe('a');
   });
 
+  test('keeps an address that somebody puts there, although a failover once did too', async () => {
+    const { world, address } = await gateway({}, []);
+    const { interfaceId, privateIp } = world.addNode('b', behindNat(world));
+    for (const isReady of [false, true]) {
+      world.setReady('a', isReady);
+      await settle(world);
+    }
+    const place = { NetworkInterfaceId: interfaceId, PrivateIpAddress: privateIp, AllowReassociation: true };
+    world.ec2.call('AssociateAddress', { AllocationId: address.allocationId, ...place }, 'stranger');
+    await world.run();
+    expect(world.holderOf(address)).toBe('b');
+  });
+
   test('that already had the address keeps it, with a Warning', async () => {
     const world = givenNodes('b');
     const { interfaceId, privateIp } = world.addNode('a', behindNat(world));
