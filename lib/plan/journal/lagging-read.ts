@@ -39,7 +39,10 @@ function isProvedBy(read: Association | undefined, move: Move, context: Context)
 /** A recent confirmed write counts for more than a read that shows the address free, or where it was before. */
 function believedAssociation(read: Association | undefined, move: Move, context: Context): Association | undefined {
   const write = lastConfirmed(move);
-  if (!write || !isRecent(write.at, context) || (read && !move.formerPlaces.includes(placeKey(read)))) return read;
+  if (!write || !isRecent(write.at, context)) return read;
+  // An earlier stay on the same place had another association id, which would detach nothing.
+  const mayBeEarlierStay = write.associationId !== undefined && !move.lateAttempt && shows(read, write.to);
+  if (read && !mayBeEarlierStay && !move.formerPlaces.includes(placeKey(read))) return read;
   return write.to && { ...write.to, associationId: write.associationId ?? '' };
 }
 

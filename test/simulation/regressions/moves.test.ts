@@ -249,3 +249,17 @@ test('a read from before an instance ended does not undo the failover that follo
     ['b', 'a'],
   ]);
 });
+
+test('an address that was put back on its holder is detached by its new association, although a read shows the old', async () => {
+  const { world, address } = await gateway({}, []);
+  world.ec2.faults.readLagMs = 1;
+  world.ec2.changeAddress(address.allocationId, { association: undefined });
+  await world.run();
+  expect(world.holderOf(address)).toBe('a');
+
+  world.ec2.faults.readLagMs = 10_000;
+  world.deleteClaim('egress');
+  await world.run();
+  const detachments = world.ec2.calls.filter(({ action }) => action === 'DisassociateAddress');
+  expect([world.holderOf(address), detachments.map(({ outcome }) => outcome)]).toEqual([undefined, ['ok']]);
+});
