@@ -41,8 +41,10 @@ function workOf({ urgent, claims }: Step): Work {
   return moves ? 'failover' : 'urgent';
 }
 
-function involvesEc2({ claims }: Plan, { dirty }: Progress): boolean {
-  return dirty.size > 0 || claims.some(({ chains }) => chains.length > 0);
+/** Whether the step from this plan has left nothing to store, or to do in a hurry, so that the plan still holds. */
+function wasPlainRoutine({ claims, chains }: Plan, { dirty, failed }: Progress): boolean {
+  const callsEc2 = claims.some((claim) => claim.chains.length > 0);
+  return !callsEc2 && !chains.some(({ urgent }) => urgent) && dirty.size + failed.size === 0;
 }
 
 export interface PassOptions {
@@ -117,7 +119,7 @@ export async function pass(
 
   /** Stores the outcomes of the last step. Without any, whoever waits is spared a plan, which cannot be interrupted. */
   async function end(ending: PassResult['ending'], planned: Plan): Promise<PassResult> {
-    if (ending === 'gaveWay' && !involvesEc2(planned, progress))
+    if (ending === 'gaveWay' && wasPlainRoutine(planned, progress))
       return resultOf(ending, planned, observed, snapshot, progress, environment);
     const last = planFrom(snapshot, true);
     const outcomes = nextStep(last, snapshot, progress, sources, true);

@@ -196,3 +196,19 @@ describe('a mark that is undone each time', () => {
     expect(warnings(world)).toEqual([]);
   });
 });
+
+test('two scopes whose marks are refused slowly do not take turns until the invocation runs out of time', async () => {
+  const world = new World();
+  world.addNode('n');
+  const labels = { 'elasticip.eks/enrich': 'true' };
+  for (const namespace of ['blue', 'red']) world.addPod('web', { node: 'n', namespace, labels });
+  const failure = { error: new Fault('denied', 'A webhook denied the request'), acts: false, hangMs: 800 };
+  world.meddle = ({ operation }) => (operation === 'patch Pod' ? { latencyMs: 800, failure } : undefined);
+
+  const first = world.start(hint('blue'));
+  await world.advance(150);
+  const reports = await world.clock.until(Promise.all([first.done, world.start(hint('red')).done]));
+
+  expect(reports.flatMap(({ errors }) => errors)).toEqual([]);
+  expect(reports.flatMap(({ warnings }) => warnings)).toContainEqual(expect.stringContaining('A webhook denied'));
+});

@@ -58,14 +58,21 @@ function failToRead({ environment, lease, tally }: Turn, batch: PendingRead[], f
   retry(served, isTransient(fault) ? ifTransient : 'later', lease.backlog, tally);
 }
 
-/** Their scopes are read again once they have ended, however they did. */
-function noteOverdue(turn: Turn, { overdue }: Progress): void {
-  if (!overdue) return;
-  turn.overdue.push(overdue.ended);
-  oweWhenKnown(
-    turn,
-    overdue.ended.then(() => overdue.scopes),
-  );
+/** Their scopes are read again once they have ended. Not at once if they failed, or two such scopes would take turns for ever. */
+function noteOverdue(turn: Turn, progress: Progress): void {
+  const { environment, lease, tally } = turn;
+  if (!progress.overdue) return;
+  const { scopes, ended } = progress.overdue;
+  function owedAtOnce(): Scope[] {
+    const [errors, warnings] = [progress.errors, [...progress.warnings.values()]];
+    if (errors.length + warnings.length === 0) return scopes;
+    const served = { scopes, coverage: { only: scopes }, now: environment.ports.clock.now() };
+    noteProblems(tally, scopes, served.coverage, { errors, warnings });
+    retry(served, 'briefly', lease.backlog, tally);
+    return [];
+  }
+  turn.overdue.push(ended);
+  oweWhenKnown(turn, ended.then(owedAtOnce));
 }
 
 function conclude(turn: Turn, served: Served, result: PassResult): void {
