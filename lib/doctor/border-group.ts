@@ -9,7 +9,7 @@ export const borderGroup: Check = {
   expects: "Every target is in the network border group of one of its claim's addresses",
   async run({ preview }) {
     const { claims, plan, snapshot } = await preview();
-    if (claims.length > 0 && !snapshot.network?.borderGroups) throw new Skip('The zones could not be read.');
+    if (claims.length > 0 && !snapshot.network?.borderGroups?.size) throw new Skip('The zones could not be read.');
     const addresses = indexBy(snapshot.addresses, ({ allocationId }) => allocationId);
     const records = new Map(plan.claims.map(({ claim, state }) => [claim.key, state.addresses]));
     // `perTarget` allocates in each target's own group.

@@ -42,7 +42,7 @@ export interface Snapshot {
   readonly interfaces: readonly Readonly<NetworkInterface>[];
   /** Those that pods name. */
   readonly branchInterfaces: Read<readonly Readonly<NetworkInterface>[]>;
-  /** Absent until it is read, which no failover waits for. Border groups are read only for a new subnet. */
+  /** Absent until it is read, which no failover waits for. Border groups are read only for a new subnet, and are empty if that fails. */
   readonly network?: { readonly borderGroups?: ReadonlyMap<string, string>; readonly behindNat?: BySubnet<boolean> };
   readonly tagSchemes: readonly TagScheme[];
   readonly enrichments: readonly Enrichment[];

@@ -49,6 +49,12 @@ describe('before anything is installed', () => {
     expect(results['subnet-route']?.skipped).toMatch(/no route table/);
   });
 
+  test('border groups are unknown if the zones cannot be read', async () => {
+    await installHealthy(sandbox);
+    sandbox.ec2.faults.refuse({ action: 'DescribeAvailabilityZones', code: 'UnauthorizedOperation' });
+    expect((await doctor())['border-group']?.skipped).toMatch(/zones could not be read/);
+  });
+
   test('without a kubeconfig it still checks what AWS knows', async () => {
     const args = ['doctor', '--cluster-name', 'sandbox', '-o', 'json'];
     const { code, stdout } = await eipctl(sandbox, args, { KUBECONFIG: '/dev/null' });

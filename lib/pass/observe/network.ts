@@ -33,17 +33,20 @@ export async function readNetwork({ ec2, vpcId, clock }: Ports, withBorderGroups
 }
 
 /**
- * Begins the read that a pass over every scope would otherwise wait for, and then plan again. Gives what tells its result
- * if it has arrived: nothing waits for it here.
+ * Begins the read that a pass over every scope would otherwise wait for, and then plan again. Returns a getter for its
+ * result: nothing waits for it here, and the pass reads again if it has not arrived.
  */
 export function readNetworkAhead(claims: Claim[], { ports, settings }: Environment): () => Snapshot['network'] {
   const selecting = claims.filter((claim) => selectionOf(claim, settings));
   const isAnyNew = selecting.some(({ state }) => !state.condition);
   let network: Snapshot['network'];
   if (isAnyNew || selecting.some(({ state }) => state.memory.subnets.length > 0)) {
-    void readNetwork(ports, isAnyNew).then((read) => {
-      network = read.network;
-    });
+    readNetwork(ports, isAnyNew).then(
+      (read) => {
+        network = read.network;
+      },
+      () => undefined,
+    );
   }
   return () => network;
 }

@@ -54,7 +54,7 @@ export function addressesLeftAlone(owners: OwnedAddresses[], placements: Placeme
   );
 }
 
-/** Only a claim's journal tells of a move that reads do not show yet, so an unread claim's marks prove nothing wrong. */
+/** Such marks stay: the claim may just have moved the address here, which only its journal would show. */
 export function mayBeMarkedByUnreadClaim(object: Node | Pod, leftAlone: KnownAddress[], context: Known): boolean {
   const [{ snapshot, settings, addresses }, id] = [context, object.annotations[keys.allocationId]];
   const scope = scopeOf(object.kind === 'Pod' ? object.namespace : undefined, settings);
