@@ -20,7 +20,7 @@ import {
   targetsAreServed,
 } from '../oracle/rest.js';
 import { marksMatchHolders } from '../oracle/rest-marks.js';
-import { historiesAreTrue } from '../oracle/status-history.js';
+import { couldMistakeHolder, historiesAreTrue } from '../oracle/status-history.js';
 import { isLease } from '../trace.js';
 import { World } from '../world.js';
 import { Cast } from './cast.js';
@@ -219,12 +219,10 @@ class Play {
       [...past.published.values()].some((claims) => claims.size > 1);
     const hasVanished = vanishedAt !== undefined;
     const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && hasLetGo);
-    // A read that lags can show a holder that a stranger has taken the address from, or whose notice was not stored.
-    const hasLostNotice = this.world.struck.some(
-      ({ by, kube }) => by.trigger.kind === 'instance' && kube?.ref.resource.kind === 'Node',
-    );
-    const isMisled = timing.lagMs > 0 && (this.cast.interferedAt !== undefined || hasLostNotice);
-    const isHistoryKnowable = isWithinBounds(this.history) && !hasVanished && !isMisled;
+    const isHistoryKnowable =
+      isWithinBounds(this.history) &&
+      !hasVanished &&
+      !couldMistakeHolder(past, { ...timing, unevenLag: this.history.unevenLag }, this.cast.interferedAt);
     const checks = {
       'refusals have a cause': refusalsHaveCause(frame, this.world.settings.maxClaimsPerNamespace),
       'claims are settled': claimsAreSettled(frame, hasVanished),

@@ -237,7 +237,15 @@ export class Oracle {
 
   private judgeAllocation(address: Address, evidence: Evidence): void {
     const claim = evidence.now.claims.find(({ key }) => key === ownerOf(address));
-    this.past.requesters.set(address.allocationId, claim?.uid);
+    // A namesake may have replaced the claim since it stored its request.
+    const uids = evidence.seen
+      .flatMap(({ claims }) => claims.filter(({ key }) => key === ownerOf(address)))
+      .map(({ uid }) => uid);
+    const written = this.past.world.requests.filter(isClaimWrite).map(({ kube }) => kube?.patch?.body.metadata?.uid);
+    this.past.requesters.set(
+      address.allocationId,
+      written.findLast((uid) => uids.includes(uid)),
+    );
     const request = address.tags[tag('request')];
     const twins = [...evidence.now.addresses.values()].filter(({ tags }) => tags[tag('request')] === request);
     this.tally.add(twins.length > 1 ? 'duplicates allocated' : 'allocations');

@@ -16,7 +16,7 @@ import {
   tag,
 } from './claims.js';
 import type { Frame } from './frame.js';
-import { leaving, starting } from './health.js';
+import { isTrue, leaving, starting } from './health.js';
 import { type Past, since } from './past.js';
 import { isPreferred } from './preference.js';
 import { hasHad, namesOf } from './releases.js';
@@ -132,8 +132,8 @@ function wasRetaggedWhereItIs({ address: { allocationId } }: Holding, past: Past
 
 /**
  * A claim has no record of a write that its vanished namesake made, or that landed over 30 s late. Such an address
- * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone. A holder that it is
- * found on counts as having been healthy.
+ * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone. A Ready node that it
+ * is found on counts as having been healthy.
  */
 export function* targetsAreServed(
   frame: Frame,
@@ -153,8 +153,8 @@ export function* targetsAreServed(
     const waiting = targetsOf(frame, claim).find(
       (each) => isStandby(frame, each) && mayHold(each, address) && shouldYield(holding, each, past),
     );
-    if (waiting && !(mayHaveForgotten && holder?.best === starting))
-      yield `${waiting.name} waits, although ${allocationId} should go to it`;
+    const countsAsHealthy = mayHaveForgotten && holder?.best === starting && isTrue(holder.object, 'Ready');
+    if (waiting && !countsAsHealthy) yield `${waiting.name} waits, although ${allocationId} should go to it`;
     const mayStay = () => mayHaveForgotten || wasRetaggedWhereItIs(holding, past);
     if (association && !holder && !mayStay() && !foreignInterfaces.includes(association.interfaceId)) {
       yield `${allocationId} is still on ${association.privateIp}, which ${claim.key} does not select`;

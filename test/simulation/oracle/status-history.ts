@@ -1,5 +1,6 @@
 /** `status.history` against the changes of holder that the emulator and the cluster saw. */
-import type { Claim } from './claims.js';
+import type { Request } from '../invocation.js';
+import { type Claim, tag } from './claims.js';
 import type { Frame } from './frame.js';
 import { type Past, rememberedMs, since } from './past.js';
 import { holdings, type Wrongs } from './rest.js';
@@ -52,6 +53,33 @@ function* arrivalsHappened(claim: Claim, past: Past): Wrongs {
     if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past))
       yield `${claim.key} tells ${times} times of ${publicIp} going to ${to}`;
   }
+}
+
+/** Whether EC2 has freed an address by itself, as it does when an instance ends or an interface loses an IP. */
+function hasFreedAny({ frames, world }: Past): boolean {
+  const freed = frames
+    .slice(1)
+    .flatMap(({ addresses }, index) =>
+      [...addresses.values()].filter(
+        ({ allocationId, association }) => !association && frames[index].addresses.get(allocationId)?.association,
+      ),
+    );
+  const isDetachment = ({ operation, outcome }: Request) => operation === 'DisassociateAddress' && outcome === 'ok';
+  return freed.length > world.requests.filter(isDetachment).length;
+}
+
+/** The cases in which guarantees.md allows a wrong entry. `interferedAt` is 0 if no stranger has changed an address. */
+export function couldMistakeHolder(
+  past: Past,
+  reads: { lagMs: number; unevenLag: boolean },
+  interferedAt: number,
+): boolean {
+  const { requests, struck } = past.world;
+  const isJustBefore = ({ operation, at = 0 }: Request) =>
+    operation === 'AssociateAddress' && at <= interferedAt && at + rememberedMs > interferedAt;
+  if (reads.lagMs === 0) return requests.some(isJustBefore);
+  const hasLostNotice = struck.some(({ kube }) => kube?.patch?.body.metadata?.annotations?.[tag('notice')]);
+  return interferedAt > 0 || hasLostNotice || (reads.unevenLag && hasFreedAny(past));
 }
 
 export function* historiesAreTrue(frame: Frame, past: Past): Wrongs {

@@ -156,5 +156,6 @@ test('marks that come back while they are being withdrawn stay on the list, and 
   world.setReady('a', false);
   await world.run();
   await world.run();
+  expect(isBack).toBe(true);
   expect(dnsKeys.filter((key) => world.readNode('a').metadata.annotations?.[key])).toEqual([]);
 });
