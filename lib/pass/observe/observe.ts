@@ -10,7 +10,7 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { readOtherClaims } from './claims.js';
 import type { Environment } from './environment.js';
 import { needsNetwork, readNetwork } from './network.js';
-import { readNodeRenewals } from './probes.js';
+import { readNodeRenewals, renewalErrors } from './probes.js';
 import { readScopes, type ScopeRead } from './scopes.js';
 
 export { claimsIn, readClaims } from './claims.js';
@@ -45,6 +45,7 @@ export async function snapshotOf(read: ScopeRead, shared: Shared, environment: E
     addresses: addresses.value,
     otherClaims,
     nodeRenewals,
+    errors: [...read.errors, ...renewalErrors(nodeRenewals)],
     unreadNamespaces: read.unreadNamespaces?.concat(unread),
     claimsComplete: coversAll(read.coverage) && read.unreadNamespaces?.length === 0,
     unsavedClaims: new Map(),

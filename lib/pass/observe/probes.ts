@@ -1,6 +1,6 @@
 import type { Claim } from '../../model/claim.js';
 import type { Node } from '../../model/cluster.js';
-import { attempt } from '../../model/faults.js';
+import { attempt, isTransient } from '../../model/faults.js';
 import type { Cluster } from '../../model/ports.js';
 import { nodeLeaseRef, probeLeaseRef, renewTimeOf, unansweredProbes } from '../../model/probes.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -11,6 +11,13 @@ export async function readNodeRenewals(nodes: Node[], cluster: Cluster): Promise
     .filter(({ silence }) => silence)
     .map(async ({ name }) => [name, await attempt(cluster.get(nodeLeaseRef(name)).then(renewTimeOf))] as const);
   return new Map(await Promise.all(reads));
+}
+
+/** A silent node neither gives nor takes an address while its Lease is unknown, so the pass must be made again. */
+export function renewalErrors(renewals: Snapshot['nodeRenewals']): string[] {
+  return [...renewals].flatMap(([name, read]) =>
+    !read.known && isTransient(read.fault) ? `Could not read the Lease of Node ${name}: ${read.fault.message}` : [],
+  );
 }
 
 /** It only leads to a Warning, so a read that fails holds nothing up. */

@@ -8,9 +8,13 @@ import type { PlacedAddress } from './holders.js';
 /** Bounds what a wrong or forged report can do. */
 const betweenMovesMs = 60_000;
 
-/** A standby that fell silent a moment after the holder has not failed yet, and must not get the address. */
+/**
+ * A standby that fell silent a moment after the holder has not failed yet, and must not get the address. Nor must
+ * one whose report may still stand, because its Lease could not be read.
+ */
 export function isSilent({ node }: Target, { spec }: ActiveClaim, context: Context): boolean {
-  return spec.unreachableSeconds !== undefined && node?.silence !== undefined && silenceOf(node, context) !== undefined;
+  if (spec.unreachableSeconds === undefined || !node?.silence) return false;
+  return silenceOf(node, context) !== undefined || !context.snapshot.nodeRenewals.get(node.name)?.known;
 }
 
 /** Those that still count. */

@@ -155,3 +155,23 @@ test('a node without a network that falls silent just as it gets the address is 
   await world.run(silence(world, { b: 3 }));
   expect([world.holderOf(address), readyNodes(world)]).toEqual(['b', []]);
 });
+
+test('a standby that is reported silent gets no address while its Lease cannot be read', async () => {
+  const { world, address } = await gateway(probed);
+  await world.run(silence(world, { b: 3 }));
+  world.failCluster({ verb: 'get', namespace: 'kube-node-lease', times: 1 });
+  world.setReady('a', false);
+  await world.run();
+  expect(world.holderOf(address)).toBe('a');
+});
+
+test('a standby that has been heard of again gets the address as soon as its Lease can be read', async () => {
+  const { world, address } = await gateway(probed);
+  await world.run(silence(world, { b: 3 }));
+  await world.advance(1_000);
+  renewLease(world, 'b');
+  world.failCluster({ verb: 'get', namespace: 'kube-node-lease', times: 1 });
+  world.setReady('a', false);
+  await world.run();
+  expect(world.holderOf(address)).toBe('b');
+});

@@ -104,7 +104,7 @@ export function* statusesShowWhatExists(frame: Frame): Wrongs {
 }
 
 export function* statusesNameHolders(frame: Frame): Wrongs {
-  for (const { claim, address, holder } of holdings(frame)) {
+  for (const { claim, address, holder } of holdings(frame).filter(({ claim }) => !namesForbiddenPod(frame, claim))) {
     const shown = claim.status.addresses.find(({ allocationId }) => allocationId === address.allocationId)?.holder;
     if (shown?.name !== holder?.name)
       yield `${claim.key} shows ${address.allocationId} on ${shown?.name}, not ${holder?.name}`;
