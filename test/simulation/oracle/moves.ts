@@ -102,6 +102,12 @@ export function overAllocated(address: Address, { seen, lagged, now }: Evidence)
   const isUnknowable = ({ allocationId }: Address) =>
     !lagged[0]?.addresses.has(allocationId) &&
     lagged.some((frame) => frame.addresses.has(allocationId) && !frame.claims.some((claim) => claim.key === key));
-  const owned = allocatedBy(now, key).filter((each) => !isUnknowable(each)).length;
+  const wasJustGivenBack = ({ allocationId }: Address) =>
+    lagged.some(
+      (frame) =>
+        frame.addresses.has(allocationId) &&
+        !allocatedBy(frame, key).some((each) => each.allocationId === allocationId),
+    );
+  const owned = allocatedBy(now, key).filter((each) => !isUnknowable(each) && !wasJustGivenBack(each)).length;
   return owned > Math.max(...limits) ? `${key} allocates its address number ${owned}` : undefined;
 }
