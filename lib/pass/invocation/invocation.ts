@@ -95,7 +95,10 @@ async function respondToSilence(
     storing: storeSilences(trigger.report, ports, report.actions),
     addTo(node) {
       const silence = silences.get(node.uid);
-      return silence && addsToSilence(silence, node.silence) ? { ...node, silence } : node;
+      // One about an earlier renewal is void, and must not hide one that may not be.
+      const isNews =
+        silence && addsToSilence(silence, node.silence) && silence.renewTime >= (node.silence?.renewTime ?? '');
+      return isNews ? { ...node, silence } : node;
     },
     callsBack: trigger.callsBack,
   };

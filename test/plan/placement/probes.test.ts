@@ -175,3 +175,15 @@ test('a standby that has been heard of again gets the address as soon as its Lea
   await world.run();
   expect(world.holderOf(address)).toBe('b');
 });
+
+test('an old report that could not be stored does not hide a newer one', async () => {
+  const { world, address } = await gateway(probed);
+  const old = silence(world, { b: 3 });
+  await world.advance(100);
+  renewLease(world, 'b');
+  await world.run(silence(world, { b: 3 }));
+  world.failCluster({ verb: 'get', namespace: 'kube-node-lease', times: 1 });
+  world.setReady('a', false);
+  expect((await world.run(old)).outcome).not.toBe('expired');
+  expect(world.holderOf(address)).toBe('a');
+});
