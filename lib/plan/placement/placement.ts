@@ -12,8 +12,9 @@ import type { ActiveClaim, Known } from '../journal/journal.js';
 import { type OwnedAddresses, withDisposition } from '../ownership/ownership.js';
 import { inRecordOrder, isActive, isCandidate, type Target } from '../targets/targets.js';
 import { type Assignment, newMoves, repeatedMoves } from './assign.js';
-import { isPair, isPlaceFree, needsHolder } from './filters.js';
+import { isPair, needsHolder } from './filters.js';
 import { holderLookup, type PlacedAddress } from './holders.js';
+import { toReserve } from './reserve.js';
 import type { Turn } from './turn.js';
 import { couldServe, nextChance, type Unassigned } from './waiting.js';
 
@@ -67,11 +68,7 @@ export function place(owners: OwnedAddresses[], context: Known): Placement[] {
     const dueAt = earliest([nextChance(left), nextGraceEnd([left])]);
 
     // Addresses that are about to be allocated need places too, or a claim that chooses later would take them.
-    const names = new Set(owned.shortage.missing.map(({ keptFor }) => keptFor));
-    const mayGetOne = ({ holder }: Target): boolean => names.has(undefined) || names.has(holder.name);
-    const free = turn.candidates.filter((each) => isPlaceFree(each, turn) && mayGetOne(each));
-    const reserved = sortBy(free, ({ rank }) => [rank]).slice(0, owned.shortage.missing.length);
-    for (const { place } of reserved) occupants.set(placeKey(place), undefined);
+    for (const { place } of toReserve(owned.shortage.missing, turn)) occupants.set(placeKey(place), undefined);
     return { ...left, owned, outgoing: withDisposition(placed, 'detach', 'release'), assignments, dueAt };
   }
 

@@ -1,11 +1,12 @@
 /** Faults in placement, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
-import { localBorderGroup } from '../../emulator/ec2/model.js';
+import { localBorderGroup, localZone } from '../../emulator/ec2/model.js';
 import {
   allocating,
   egress,
   gateway,
   givenNodes,
+  idsOf,
   onEgressNodes,
   readyNodes,
   reasonOf,
@@ -104,4 +105,13 @@ test('a late read does not put an address back on the instance that freed it, af
   await world.run();
   expect(world.holderOf(address)).toBe('b');
   expect(world.readClaim('egress').status.memory.moves[0].before).toEqual([`${interfaceId}/${privateIp}`]);
+});
+
+test('a claim that allocates in the region reserves no target in a Local Zone', async () => {
+  const world = givenNodes('b');
+  world.addNode('a', { ...egress, zone: localZone });
+  world.applyClaim('first', allocating({ count: 1 }));
+  world.applyClaim('second', { target: onEgressNodes, addresses: { existing: [world.addAddress().allocationId] } });
+  await world.run();
+  expect(world.holderOf(idsOf(world, 'first')[0])).toBe('b');
 });
