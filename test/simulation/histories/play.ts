@@ -218,7 +218,7 @@ class Play {
       steps.some(({ change }) => change.on === 'claim' && change.does === 'delete') ||
       [...past.published.values()].some((claims) => claims.size > 1);
     const hasVanished = vanishedAt !== undefined;
-    const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && hasLetGo);
+    const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && (hasLetGo || past.hasDetachedNothing()));
     const isHistoryKnowable =
       isWithinBounds(this.history) &&
       !hasVanished &&

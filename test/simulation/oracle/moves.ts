@@ -73,8 +73,10 @@ export function steadyHolder(address: Address, evidence: Evidence): { owners: st
   const { now, lagged, past } = evidence;
   const owners = possibleOwners(address, evidence);
   const holder = rightfulHolder(now, owners[0] ?? '', address, past);
+  // A count that has just shrunk can meet a read that still shows an address which a stranger has released.
+  const isKept = (ec2: Frame, uid: string) => keeps(mixed(now, ec2), claimIn(now, uid) as Claim, address);
   const isSteady = (uid: string) =>
-    lagged.every((frame) => rightfulHolder(frame, uid, address, past)?.uid === holder?.uid);
+    lagged.every((frame) => rightfulHolder(frame, uid, address, past)?.uid === holder?.uid && isKept(frame, uid));
   return holder && owners.every(isSteady) ? { owners, holder } : undefined;
 }
 

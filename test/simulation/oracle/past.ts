@@ -123,6 +123,15 @@ export class Past {
       );
   }
 
+  /** Whether the product has named an association that had ended, as a late read makes it do. */
+  hasDetachedNothing(): boolean {
+    return this.world.requests.some(({ operation, subject, at = 0 }) => {
+      if (operation !== 'DisassociateAddress') return false;
+      const [before] = since(this.frames, at);
+      return ![...before.addresses.values()].some(({ association }) => association?.id === subject);
+    });
+  }
+
   wasSeen({ uid }: Claim, { place }: Target, before: number): boolean {
     return this.sightings.some(
       ({ claim, target, at }) => claim === uid && at < before && samePlace(target.place, place),
