@@ -76,8 +76,14 @@ export function holdingsOf(placements: Placement[], context: Context): Holdings 
   const holdings = placements.flatMap((placement) =>
     placement.kept.flatMap((placed) => {
       const [{ view }, { address }] = [placement, placed];
-      const target = placed.holder ?? markedTaker(address, view);
-      return target ? { view, target, address, isReady: hasReadyLabel(target, placed, placement, context) } : [];
+      // While a move is open, the address may be on either.
+      const targets = new Set([placed.holder, markedTaker(address, view)].filter((each) => each !== undefined));
+      return [...targets].map((target) => ({
+        view,
+        target,
+        address,
+        isReady: hasReadyLabel(target, placed, placement, context),
+      }));
     }),
   );
   return groupBy(holdings, ({ target }) => target.id);

@@ -136,3 +136,20 @@ test('a holder keeps a ready label that a claim for another interface sets too, 
   await world.run();
   expect(readyNodes(world)).toEqual(['a']);
 });
+
+test('a marked taker keeps its marks while a read shows the old holder and the repeated move gets no answer', async () => {
+  const { world } = await gateway();
+  world.ec2.faults.readLagMs = 25_000;
+  world.cordon('a');
+  world.meddle = ({ operation, subject }) =>
+    operation === 'patch Node' && subject === 'b' ? { kill: true } : undefined;
+  await world.clock.until(world.start().done);
+  world.meddle = () => undefined;
+  expect(readyNodes(world)).toEqual(['b']);
+
+  world.ec2.faults.loseReply({ action: 'AssociateAddress' });
+  const { kill } = world.start();
+  await world.advance(14_000);
+  kill();
+  expect(readyNodes(world)).toEqual(['b']);
+});
