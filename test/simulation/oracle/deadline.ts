@@ -1,7 +1,7 @@
 /** With no fault in force, a failover is done by the end of the pass that its trigger caused. */
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import type { Invocation, Request } from '../invocation.js';
-import { type Claim, countOf, isActive, isPrivileged } from './claims.js';
+import { type Claim, countOf, isActive, isPrivileged, tag } from './claims.js';
 import type { Circumstances, Evidence } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { healthy } from './health.js';
@@ -114,7 +114,11 @@ function dueFailover(
     const hasSurplus = allocatedBy(view, then.key).length > countOf(then);
     const isInPlace = !version.association || samePlace(version.association, from);
     const host = holderOf(view, then, from)?.node;
-    const isOnItsNode = isAnnounced || report.some(({ uid: silent }) => silent === host?.metadata.uid);
+    // An event finds other scopes by the holders on its node, and one that has gone is another trigger's business.
+    const hasHolder = cluster.pods.some(
+      ({ metadata }) => metadata.annotations?.[tag('allocation-id')] === address.allocationId,
+    );
+    const isOnItsNode = (isAnnounced && hasHolder) || report.some(({ uid: silent }) => silent === host?.metadata.uid);
     return (
       concerns(then, isOnItsNode) &&
       !hasSurplus &&

@@ -119,7 +119,8 @@ function shouldYield({ claim, address, holder }: Holding, standby: Target, past:
   if (!isHealthy(holder)) return false;
   const failsBack =
     claim.spec.failover.failBackAfterSeconds && isPreferred(standby, claim) && !isPreferred(holder, claim);
-  return Boolean(holder.isBehindNat || failsBack);
+  const hasPutItThere = past.attachments.get(address.allocationId)?.claims.join() === claim.uid;
+  return Boolean((holder.isBehindNat && hasPutItThere) || failsBack);
 }
 
 /** Its tags have at some time forbidden the claim that attached it to touch it, and so to detach it. */
