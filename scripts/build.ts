@@ -1,5 +1,21 @@
-import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
-import { type BuildOptions, build } from 'esbuild';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
+
+/**
+ * The SDK names the keys of its schemas by constants. esbuild takes a computed key for a side effect, and so would keep
+ * the schema of every EC2 operation, which is a third of the bundle and of its time to load.
+ */
+const literalSchemaKeys: Plugin = {
+  name: 'literal-schema-keys',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /client-ec2.dist-es.schemas.schemas_\d+\.js$/ }, async ({ path }) => {
+      const code = await readFile(path, 'utf8');
+      const constants = new Map(
+        [...code.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]),
+      );
+      return { contents: code.replace(/\[(_\w+)\](?=:)/g, (key, name) => constants.get(name) ?? key) };
+    }),
+};
 
 const bundleOptions: BuildOptions = {
   bundle: true,
@@ -12,6 +28,7 @@ const bundleOptions: BuildOptions = {
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  plugins: [literalSchemaKeys],
   write: false,
 };
 
