@@ -34,12 +34,24 @@ const most = { hinted: 16, unfinished: 50 } as const;
 const slowMs = 500;
 const bulkPatienceMs = 3_000;
 
-function start(kind: PendingRead['kind'], groups: Scope[][], reads: Reads, environment: Environment): void {
+/** With `beside`, they share that read's addresses, and so are as old as it is. */
+function start(
+  kind: PendingRead['kind'],
+  groups: Scope[][],
+  reads: Reads,
+  environment: Environment,
+  beside?: PendingRead,
+): void {
   if (groups.length === 0) return;
   const { clock, ec2 } = environment.ports;
-  const addresses = attempt(ec2.addresses());
+  const addresses = beside?.addresses ?? attempt(ec2.addresses());
   const started = groups.map((scopes) => {
-    const options = { addresses, mayBePartial: kind !== 'bulk', withNetwork: scopes.includes(everyScope) };
+    const options = {
+      addresses,
+      mayBePartial: kind !== 'bulk',
+      withNetwork: scopes.includes(everyScope),
+      readAt: beside?.startedAt,
+    };
     const result = attempt(readScopes(coverageOf(scopes), options, environment));
     const arrival = Promise.allSettled([result, addresses]).then(() => {
       read.arrivedAt = clock.now();
@@ -117,7 +129,7 @@ export function startEarly(reads: Reads, environment: Environment): void {
   if (!bulk || bulk.arrivedAt !== undefined || reads.hasReadEarly || bulk.ceded.has(privilegedScope)) return;
   if (environment.ports.clock.now() - bulk.startedAt < slowMs) return;
   reads.hasReadEarly = true;
-  start('early', [[privilegedScope]], reads, environment);
+  start('early', [[privilegedScope]], reads, environment, bulk.addresses && bulk);
 }
 
 /** How long hinted scopes wait for others that began with them, so that one pass serves all the holders on a node. */

@@ -9,9 +9,9 @@ import { type Coverage, covers, privilegedScope } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { SourceView } from '../../sources/source.js';
 import { claimsIn, readClaims } from './claims.js';
-import { readBranchInterfaces, readInstances, readNamedInterfaces } from './ec2.js';
+import { readBranchInterfaces, readNamedInterfaces } from './ec2.js';
 import type { Environment } from './environment.js';
-import { likelyMoves } from './likely-moves.js';
+import { describeAhead, nodesToDescribe } from './instances.js';
 import { withinPodLimit } from './limits.js';
 import { readNetworkAhead } from './network.js';
 import { type NodeRead, needsAllNodes, readAllNodes, readClaimedNodes, withNodesNamed } from './nodes.js';
@@ -39,13 +39,13 @@ export interface ScopeRead
 export interface ReadOptions {
   /** Already under way. */
   addresses: Promise<Read<Address[]>>;
+  /** When that began, if not just now. */
+  readAt?: number;
   mayBePartial: boolean;
   /** Routes and zones too, if they arrive in time. */
   withNetwork?: boolean;
 }
 
-/** So few are described, and parsed, as quickly as those of one move. */
-const fewInstances = 30;
 const notDescribedYet: Read<never> = { known: false, fault: new Fault('transient', 'failovers come first') };
 
 /** A chore is dropped if anything in its namespace could not be read. */
@@ -100,14 +100,18 @@ export async function readScopes(
   environment: Environment,
 ): Promise<ScopeRead> {
   const { ports, settings } = environment;
-  const readAt = ports.clock.now();
+  const { readAt = ports.clock.now() } = options;
   const reading = readClaims(coverage, environment);
   const listed = reading.then(claimsIn);
-  const [reads, network, podRead, firstNodes] = await Promise.all([
+  const readingNodes = readFirstNodes(coverage, listed, environment);
+  const [reads, network, podRead, firstNodes, describe] = await Promise.all([
     reading,
     options.withNetwork ? listed.then((all) => readNetworkAhead(all, environment)) : undefined,
     readPods(coverage, listed, environment),
-    readFirstNodes(coverage, listed, environment),
+    readingNodes,
+    Promise.all([listed, readingNodes]).then(([all, { nodes }]) =>
+      describeAhead(all, nodes, options.mayBePartial, environment),
+    ),
   ]);
   const { claims, pods, selected, overfull } = withinPodLimit(claimsIn(reads), podRead.pods, settings);
   const holders = covers(coverage, privilegedScope) ? claims.flatMap(({ state }) => state.addresses) : [];
@@ -118,11 +122,13 @@ export async function readScopes(
   const nodeRead = await withNodesNamed(firstNodes, new Set(names), environment);
 
   const byName = (nodes: Node[]): Map<string, Node> => indexBy(nodes, ({ name }) => name);
-  const { ofTargets, ofMoves } = likelyMoves(claims, byName(nodeRead.nodes), pods, settings);
-  const wanted = nodeRead.nodes.filter((node) => node.notice || ofTargets.has(node));
-  const isPartial = options.mayBePartial && ofMoves.size > 0 && wanted.length > fewInstances;
+  const {
+    nodes: wanted,
+    isPartial,
+    awaitsMove,
+  } = nodesToDescribe({ claims, nodes: nodeRead.nodes, pods }, options.mayBePartial, environment);
   const [instances, branchInterfaces, named, unansweredProbes, addresses] = await Promise.all([
-    readInstances(isPartial ? [...ofMoves] : wanted, ports),
+    describe(wanted),
     readBranchInterfaces(selected, ports),
     readNamedInterfaces(claims, environment),
     readUnansweredProbes(claims, environment),
@@ -151,7 +157,7 @@ export async function readScopes(
     network: network?.(),
     chores: choresOf(reads, new Set([...podRead.gaps, ...overfull.keys()]), view),
     ...gapsOf(reads, podRead, [...overfull.values(), ...denials([...instances.values(), branchInterfaces])]),
-    awaitsMove: ofMoves.size > 0,
+    awaitsMove,
     isPartial,
   };
 }
