@@ -14,6 +14,7 @@ import { type Change, trackCluster } from './changes.js';
 import { followPassLease } from './pass-lease.js';
 import { type ProbeOptions, Prober } from './probes/prober.js';
 import { ReplicaLease } from './replica-lease.js';
+import { RollCall } from './roll-call.js';
 import { Sender } from './sender.js';
 import { stallConsultation } from './stalls.js';
 import { type Subject, Watch } from './watch.js';
@@ -53,7 +54,13 @@ export function startForwarder({ client, settings, sources, post, probes, log }:
 
   // Only a replica that sees the Lease can promise to call when work is due.
   const call: Post = (reason, details) => post(reason, { ...details, callsBack: passLease.problem ? undefined : true });
-  const sender = new Sender(call, log, stallConsultation(replicaLease, replicaId));
+  const rollCall = new RollCall({
+    lease: replicaLease,
+    replicaId,
+    isDelivering: () => sender.isDelivering,
+    onCounted: () => sender.onRecounted(),
+  });
+  const sender: Sender = new Sender(call, log, stallConsultation(replicaLease, replicaId), rollCall);
   const onDue = (): void => sender.send('Work is due', 'due');
   const passLease = watch(followPassLease({ client, namespace, onDue, onProgress: () => sender.onProgress() }));
 
@@ -89,7 +96,7 @@ export function startForwarder({ client, settings, sources, post, probes, log }:
     async stop() {
       clearInterval(pings);
       controller.abort();
-      await Promise.all([sender.drain(drainMs), prober?.stop()]);
+      await Promise.all([sender.drain(drainMs), prober?.stop(), rollCall.leave()]);
     },
   };
 }

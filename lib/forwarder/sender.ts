@@ -13,7 +13,7 @@ const gapMs = { first: 25, longest: 500 };
  */
 const retryMs = { first: 200, longest: 4_000, slowAfter: 10 * 60_000, slow: 30_000 };
 
-/** One works, one waits, and a third returns at once. */
+/** One works, one waits, and a third returns at once. The replicas see the same changes, so they share the three. */
 const maxOpenRequests = 3;
 
 /** A function that reaches the API server writes the Lease or answers sooner than this. */
@@ -31,6 +31,15 @@ interface OpenRequest {
   /** It has stalled, and one more may go beside it. */
   mayBePassed: boolean;
 }
+
+export interface Sharing {
+  /** How many of that many requests this replica may have open. */
+  shareOf(total: number): number;
+  /** Looks for replicas that have gone, and left a share unused. */
+  recount(): void;
+}
+
+const alone: Sharing = { shareOf: (total) => total, recount() {} };
 
 /**
  * Turns changes into requests. An invocation goes on when its request is given up, so none ever is. Instead a further
@@ -51,7 +60,12 @@ export class Sender {
     private readonly post: Post,
     private readonly log: Log,
     private readonly isStallOursAlone: () => Promise<boolean> = async () => true,
+    private readonly sharing = alone,
   ) {}
+
+  get isDelivering(): boolean {
+    return this.outage === undefined;
+  }
 
   send(reason: string, hint: Hint = everything): void {
     this.pending.add(reason, hint);
@@ -69,6 +83,11 @@ export class Sender {
   /** Somebody has written the Lease. */
   onProgress(): void {
     for (const request of this.open) request.hasSeenProgress = true;
+    this.flush();
+  }
+
+  /** This replica's share may have grown. */
+  onRecounted(): void {
     this.flush();
   }
 
@@ -91,6 +110,11 @@ export class Sender {
     // A tenant's storm must not delay a gateway's failover.
     const mustPause = pause && (pause.followsPrivileged || !isPrivileged);
     if (batch.isEmpty || mustPause || !this.hasRoom) return;
+    // A gateway's failover is not left to another replica, which may have died with the gateway.
+    if (!isPrivileged && this.open.length >= this.sharing.shareOf(maxOpenRequests)) {
+      this.sharing.recount();
+      return;
+    }
     this.pending = new Batch();
     clearTimeout(pause?.timer);
     const ms = pause?.ms ?? pauseMs;

@@ -1,0 +1,84 @@
+import { keyPrefix } from '../model/keys.js';
+import type { KubeObject } from '../model/kube.js';
+import type { ReplicaLease } from './replica-lease.js';
+
+const namePrefix = `${keyPrefix}present-`;
+
+/** A replica that has not answered by then counts as gone. */
+const answerMs = 500;
+const callEveryMs = 5_000;
+
+function namesOn(lease: KubeObject | undefined): string[] {
+  return Object.keys(lease?.metadata.annotations ?? {}).filter((key) => key.startsWith(namePrefix));
+}
+
+export interface RollCallParts {
+  lease: ReplicaLease;
+  replicaId: string;
+  /** A replica whose requests fail must not be counted on. */
+  isDelivering(): boolean;
+  onCounted(): void;
+}
+
+/**
+ * Which replicas are forwarding? Nothing is written at rest, so no heartbeat tells. Instead a replica that needs to know
+ * strikes the others' names from the replicas' Lease, and whoever finds its name missing puts it back.
+ */
+export class RollCall {
+  private readonly ownName: string;
+  /** The names that stood when the latest call had had its time. */
+  private counted: string[] = [];
+  private counting?: NodeJS.Timeout;
+  private calledAt = Number.NEGATIVE_INFINITY;
+  private writing?: Promise<void>;
+  private hasLeft = false;
+
+  constructor(private readonly parts: RollCallParts) {
+    this.ownName = namePrefix + parts.replicaId;
+    parts.lease.onChange((after, before) => {
+      const names = namesOn(after);
+      if (names.length > 0 && !names.includes(this.ownName) && parts.isDelivering()) this.signIn();
+      if (names.join() !== namesOn(before).join()) this.countSoon();
+    });
+  }
+
+  /** Each replica gets one, and the first by name gets the rest. One that has not been counted yet is not the first. */
+  shareOf(total: number): number {
+    const names = [...new Set([...this.counted, ...namesOn(this.parts.lease.current)])].sort();
+    const isFirst = this.counted.includes(this.ownName) && names[0] === this.ownName;
+    return isFirst ? Math.max(1, total - (names.length - 1)) : 1;
+  }
+
+  recount(): void {
+    if (performance.now() - this.calledAt < callEveryMs) return;
+    this.calledAt = performance.now();
+    this.signIn(namesOn(this.parts.lease.current));
+  }
+
+  async leave(): Promise<void> {
+    this.hasLeft = true;
+    await this.writing;
+    if (namesOn(this.parts.lease.current).includes(this.ownName)) await this.write({ [this.ownName]: null });
+  }
+
+  private signIn(struck: string[] = []): void {
+    if (this.hasLeft || this.writing) return;
+    const annotations = { ...Object.fromEntries(struck.map((name) => [name, null])), [this.ownName]: 'true' };
+    this.writing = this.write(annotations).finally(() => {
+      this.writing = undefined;
+    });
+  }
+
+  /** After a failure the replica keeps to one share, and the next call tries again. */
+  private write(annotations: Record<string, string | null>): Promise<void> {
+    return this.parts.lease.annotate(annotations).catch(() => undefined);
+  }
+
+  private countSoon(): void {
+    clearTimeout(this.counting);
+    this.counting = setTimeout(() => {
+      this.counted = namesOn(this.parts.lease.current);
+      this.parts.onCounted();
+    }, answerMs).unref();
+  }
+}

@@ -1,0 +1,87 @@
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { useSandbox } from '../sandbox/vitest.js';
+import { eventually } from '../support/eventually.js';
+import { answerWith, expectForwarded } from './listening.js';
+import { installForwarder, runForwarder } from './process.js';
+
+const sandbox = await useSandbox();
+const KUBECONFIG = await installForwarder(sandbox);
+const start = () => runForwarder(sandbox, { KUBECONFIG });
+
+let answers: (() => void)[];
+let changes = 0;
+
+async function roll(): Promise<string[]> {
+  const [lease] = (await sandbox.kube.list('Lease', 'eip-system')).filter(({ metadata }) =>
+    metadata.name.endsWith('-probes'),
+  );
+  return Object.keys(lease?.metadata.annotations ?? {}).filter((key) => key.includes('/present-'));
+}
+
+function keepRequestsOpen(): void {
+  answerWith(sandbox, () => new Promise((resolve) => answers.push(() => resolve({}))));
+  onTestFinished(answerAll);
+}
+
+function answerAll(): void {
+  for (const answer of answers.splice(0)) answer();
+}
+
+/** A tenant changes something, and the Lease shows that the functions are at work. */
+async function change(): Promise<void> {
+  const name = `c${changes++}`;
+  await sandbox.applyClaim(name, {}, 'shop');
+  const metadata = { name: 'eip-reconciler', namespace: 'eip-system', annotations: { progress: name } };
+  await sandbox.kube.apply([{ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata }], 'test');
+}
+
+const changeUntilOpen = (count: number) =>
+  eventually(
+    async () => {
+      await change();
+      expect(answers.length).toBeGreaterThanOrEqual(count);
+    },
+    { timeoutMs: 30_000 },
+  );
+
+beforeEach(() => {
+  answers = [];
+  answerWith(sandbox);
+});
+
+test('two replicas have three requests open between them, and a gateway need not wait for those', async () => {
+  await start();
+  await start();
+  keepRequestsOpen();
+
+  await changeUntilOpen(3);
+  for (let more = 0; more < 20; more++) await change();
+
+  expect([answers.length, (await roll()).length]).toEqual([3, 2]);
+  await expectForwarded(sandbox, 'and more', () => sandbox.applyClaim('egress', {}));
+});
+
+test('a replica gets the share of one that has died, and one that stops takes its name with it', async () => {
+  const [survivor, other] = [await start(), await start()];
+  keepRequestsOpen();
+  await changeUntilOpen(3);
+  await other.stop('SIGKILL');
+  answerAll();
+
+  await changeUntilOpen(3);
+
+  expect(await roll()).toHaveLength(1);
+  await survivor.stop('SIGTERM');
+  expect(await roll()).toEqual([]);
+});
+
+test('a replica that starts later adds its name unasked', async () => {
+  await start();
+  keepRequestsOpen();
+  await changeUntilOpen(3);
+  answerWith(sandbox);
+
+  await start();
+
+  await eventually(async () => expect(await roll()).toHaveLength(2));
+});
