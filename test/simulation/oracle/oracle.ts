@@ -120,7 +120,8 @@ export class Oracle {
       if (changed !== address) this.judgeAddress(request, address, changed, evidence);
     }
     for (const address of after.addresses.values()) {
-      if (!evidence.now.addresses.has(address.allocationId)) this.judgeAllocation(address, { ...evidence, now: after });
+      if (!evidence.now.addresses.has(address.allocationId))
+        this.judgeAllocation(request, address, { ...evidence, now: after });
     }
   }
 
@@ -235,13 +236,15 @@ export class Oracle {
     this.tally.add(`moves from a silent node${last ? ', again' : ''}`);
   }
 
-  private judgeAllocation(address: Address, evidence: Evidence): void {
+  private judgeAllocation({ by }: Request, address: Address, evidence: Evidence): void {
     const claim = evidence.now.claims.find(({ key }) => key === ownerOf(address));
     // A namesake may have replaced the claim since it stored its request.
     const uids = evidence.seen
       .flatMap(({ claims }) => claims.filter(({ key }) => key === ownerOf(address)))
       .map(({ uid }) => uid);
-    const written = this.past.world.requests.filter(isClaimWrite).map(({ kube }) => kube?.patch?.body.metadata?.uid);
+    const written = this.past.world.requests
+      .filter((each) => each.by === by && isClaimWrite(each))
+      .map(({ kube }) => kube?.patch?.body.metadata?.uid);
     this.past.requesters.set(
       address.allocationId,
       written.findLast((uid) => uids.includes(uid)),
