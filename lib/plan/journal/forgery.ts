@@ -1,7 +1,7 @@
 import { groupBy, indexBy } from '../../model/lists.js';
 import { allPods } from '../../model/pods.js';
 import { isPrivileged, mayUse, type Rights } from '../../model/rights.js';
-import { wholeSeconds } from '../../model/time.js';
+import { lagMs, wholeSeconds } from '../../model/time.js';
 import type { Context } from '../context.js';
 import { nodeIp } from '../targets/targets.js';
 import { lastConfirmed, type Move, type Write } from './calls.js';
@@ -41,14 +41,14 @@ function moveChecker(context: Context): Trust['isPossible'] {
   const podsByIp = groupBy(running, ({ ip }) => ip);
 
   function isWithinReach({ to, at }: Write, view: ClaimView): boolean {
-    const { namespace } = view.claim;
+    const { namespace, forgeable } = view.claim;
     if (!to || isPrivileged(namespace, settings)) return true;
     if (ofNodes.has(to.privateIp)) return false;
     if (view.findHolder({ ...to, associationId: '' })) return true;
     if (ofPrivileged.has(to.privateIp)) return false;
-    // A pod that is younger than the move may have inherited the IP.
-    const movedAt = wholeSeconds(Date.parse(at));
-    return !podsByIp.get(to.privateIp)?.some((pod) => pod.namespace !== namespace && pod.createdAt < movedAt);
+    // A pod may have inherited the IP since the move was planned. A date that users can write gets no such allowance.
+    const plannedAt = wholeSeconds(Date.parse(at) - (forgeable ? 0 : lagMs));
+    return !podsByIp.get(to.privateIp)?.some((pod) => pod.namespace !== namespace && pod.createdAt < plannedAt);
   }
 
   function isOwnAssociation({ associationId }: Write, allocationId: string): boolean {

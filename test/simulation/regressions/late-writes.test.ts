@@ -159,3 +159,22 @@ test('marks that come back while they are being withdrawn stay on the list, and 
   expect(isBack).toBe(true);
   expect(dnsKeys.filter((key) => world.readNode('a').metadata.annotations?.[key])).toEqual([]);
 });
+
+test("an address that a late move put on an IP that another namespace's pod has inherited is not displaced", async () => {
+  const world = new World();
+  world.addNode('n');
+  const { ip } = world.addPod('a', { node: 'n', ...sip, namespace: 'team' });
+  world.applyClaim('sip', { target: onSipPods }, 'team');
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: [world.addAddress().allocationId] } });
+  world.ec2.faults.readLagMs = 20_000;
+  world.meddle = ({ operation }) => (operation === 'AllocateAddress' ? { stallMs: 3_000 } : undefined);
+  const { done } = world.start();
+  await world.advance(1_000);
+  world.deletePod('a', 'team');
+  world.addPod('b', { node: 'n', ...sip, ip });
+  const writes: string[] = [];
+  world.watch = ({ operation }) => void (/ssociateAddress/.test(operation) && writes.push(operation));
+  await world.clock.until(done);
+  await world.run();
+  expect(writes).toEqual(['AssociateAddress', 'DisassociateAddress', 'AssociateAddress']);
+});
