@@ -108,11 +108,10 @@ function isLeftAlone(frame: Frame, object: NodeObject | PodObject, past: Past): 
   if ([...held, marked].some((address) => address && isFrozen(frame, address, past))) return true;
   const isRetagged = (claim: Claim, address: Address) =>
     !mayUse(claim, address) && past.hasEverAskedFor(claim, address.allocationId);
-  return frame.claims.some(
-    (claim) =>
-      held.some((address) => isRetagged(claim, address)) &&
-      targetsOf(frame, claim).some((target) => target.object === object),
-  );
+  // A node and its pods on the host network share one place.
+  const isSelected = (claim: Claim, { association }: Address) =>
+    targetsOf(frame, claim).some((target) => target.object === object || samePlace(target.place, association));
+  return frame.claims.some((claim) => held.some((address) => isRetagged(claim, address) && isSelected(claim, address)));
 }
 
 export function* marksMatchHolders(frame: Frame, past: Past): Wrongs {
