@@ -38,16 +38,13 @@ export interface MarkPlan {
 
 export function planMarks(owners: OwnedAddresses[], placements: Placement[], context: Known): MarkPlan {
   const { nodes, pods } = context.snapshot;
-  const [holdings, standbyLabels, taintsOf] = [
-    holdingsOf(placements, context),
-    standbyLabelsOf(placements),
-    taintChanges(placements),
-  ];
+  const [holdings, standbyLabels] = [holdingsOf(placements, context), standbyLabelsOf(placements)];
   const leftAlone = addressesLeftAlone(owners, placements, context);
   const [leftAloneOn, labelsLeftAloneOn] = [
     leftAloneFinder(leftAlone, context),
     standbyLabelsLeftAlone(owners, context),
   ];
+  const taintsOf = taintChanges(placements, leftAloneOn);
   const enrich = enricher(holdings, [...leftAlone, ...addressesIn(placements.flatMap(({ kept }) => kept))], context);
   const moves = placements.flatMap(({ assignments, view }) => assignments.map((assignment) => ({ assignment, view })));
   const ends = groupBy(

@@ -1,6 +1,7 @@
 import type { Node } from '../../model/cluster.js';
 import { groupBy } from '../../model/lists.js';
 import type { MarkAction } from '../../model/plan.js';
+import type { KnownAddress } from '../journal/journal.js';
 import { isAnyLeftFor, type Placement } from '../placement/placement.js';
 import type { Holding } from './desired.js';
 
@@ -20,8 +21,14 @@ function withoutAddress(placement: Placement): WithoutAddress[] {
   return admitted.map(({ id }) => ({ uid: id, key, isTainted: false }));
 }
 
-/** Where claims share a taint's key, an address of any of them removes it, and else `Taint` wins over `Admit`. */
-export function taintChanges(placements: Placement[]): (node: Node, holdings: Holding[]) => MarkAction[] {
+/**
+ * Where claims share a taint's key, an address of any of them removes it, and else `Taint` wins over `Admit`. So a node
+ * gains no taint while it has an address whose claim cannot act.
+ */
+export function taintChanges(
+  placements: Placement[],
+  leftAloneOn: (node: Node) => KnownAddress | undefined,
+): (node: Node, holdings: Holding[]) => MarkAction[] {
   const byNode = groupBy(placements.flatMap(withoutAddress), ({ uid }) => uid);
   return (object, holdings) => {
     const asked = byNode.get(object.uid) ?? [];
@@ -29,6 +36,7 @@ export function taintChanges(placements: Placement[]): (node: Node, holdings: Ho
     const wanted = new Set(asked.flatMap(({ key, isTainted }) => (isTainted && !served.includes(key) ? key : [])));
     return [...new Set([...served, ...asked.map(({ key }) => key)])]
       .filter((key) => object.taints.includes(key) !== wanted.has(key))
+      .filter((key) => !wanted.has(key) || !leftAloneOn(object))
       .map((key) => ({ type: wanted.has(key) ? 'addTaint' : 'removeTaint', object, key }));
   };
 }

@@ -153,3 +153,20 @@ test('a marked taker keeps its marks while a read shows the old holder and the r
   kill();
   expect(readyNodes(world)).toEqual(['b']);
 });
+
+test('a holder is not tainted by a claim that shares its startup taint, while its own cannot be stored', async () => {
+  const { world, address } = await gateway();
+  const node = { startupTaint: 'example.com/no-eip' };
+  world.ec2.addInterface({ instanceId: world.node('a').instanceId });
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [address.publicIp] }, node });
+  world.applyClaim('second', {
+    target: onEgressNodes,
+    addresses: { existing: ['192.0.2.1'] },
+    node: { ...node, deviceIndex: 1, withoutAddress: 'Taint' },
+  });
+  await settle(world);
+  world.failCluster({ verb: 'patch', name: 'egress' });
+  world.addNode('c', egress);
+  await world.run();
+  expect(['a', 'c'].map((name) => world.readNode(name).spec?.taints?.length ?? 0)).toEqual([0, 1]);
+});
