@@ -140,6 +140,12 @@ function dueFailover(
   return standbysOf(now, claim, address).find(isFit)?.name;
 }
 
+/** A pass can give way between allocating an address for a place and attaching it. */
+function isReservedByOther(frame: Frame, claim: Claim, place: Place): boolean {
+  const hasFreeAddress = ({ key }: Claim) => allocatedBy(frame, key).some(({ association }) => !association);
+  return frame.claims.some((other) => other !== claim && holderOf(frame, other, place) && hasFreeAddress(other));
+}
+
 /** Of the addresses that the pass attached, one that it should have given to a better standby. */
 export function worseTaker(evidence: Evidence): string | undefined {
   const { now, seen, lagged, past, readAt } = evidence;
@@ -156,6 +162,7 @@ export function worseTaker(evidence: Evidence): string | undefined {
     const better = standbysOf(now, claim, address).find(
       (each) =>
         !refused.includes(each.place.interfaceId) &&
+        !isReservedByOther(now, claim, each.place) &&
         seen.every((cluster) => lagged.every((ec2) => isBetterIn(mixed(cluster, ec2), each.place))),
     );
     if (better) return `${allocationId} has gone to ${place.privateIp}, although ${better.name} waits`;

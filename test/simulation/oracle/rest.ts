@@ -204,6 +204,13 @@ function isReleasable(frame: Frame, claim: Claim, { tags }: Address): boolean {
   return count ? !name : !!name && !targetsOf(frame, claim).some((target) => target.name === name && !target.isOver);
 }
 
+/** Reads hid the request's addresses for so long that the claim gave them up, and published those of another. */
+function hasForgottenRequest({ key }: Claim, { tags }: Address, past: Past): boolean {
+  const isReplacement = (other: Address) =>
+    other.tags[tag('request')] !== tags[tag('request')] && past.published.has(other.allocationId);
+  return past.misled.has(key) && past.frames.some((frame) => allocatedBy(frame, key).some(isReplacement));
+}
+
 /** Every allocation is in use by a claim, or in the report. What a needless replacement leaves over is retained. */
 export function* nothingLeaked(frame: Frame, report: Report, past: Past): Wrongs {
   const allocated = [...frame.addresses.values()].filter((address) => ownerOf(address) && isOurs(address));
@@ -219,7 +226,8 @@ export function* nothingLeaked(frame: Frame, report: Report, past: Past): Wrongs
       other.tags[tag('request')] === tags[tag('request')] &&
       shows(owner, other.allocationId) &&
       past.requesters.get(other.allocationId) === owner.uid;
-    if (allocated.some(isTwinInUse) && !past.published.has(allocationId)) yield `the duplicate ${allocationId} is kept`;
+    if (allocated.some(isTwinInUse) && !past.published.has(allocationId) && !hasForgottenRequest(owner, address, past))
+      yield `the duplicate ${allocationId} is kept`;
     if (isReleasable(frame, owner, address) && hasHad(owner, address, past) && !past.misled.has(owner.key)) {
       yield `${allocationId} is surplus, and not released`;
     }
