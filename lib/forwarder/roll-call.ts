@@ -36,9 +36,8 @@ export class RollCall {
   constructor(private readonly parts: RollCallParts) {
     this.ownName = namePrefix + parts.replicaId;
     parts.lease.onChange((after, before) => {
-      const names = namesOn(after);
-      if (names.length > 0 && !names.includes(this.ownName) && parts.isDelivering()) this.signIn();
-      if (names.join() !== namesOn(before).join()) this.countSoon();
+      this.answer();
+      if (namesOn(after).join() !== namesOn(before).join()) this.countSoon();
     });
   }
 
@@ -61,17 +60,27 @@ export class RollCall {
     if (namesOn(this.parts.lease.current).includes(this.ownName)) await this.write({ [this.ownName]: null });
   }
 
+  private answer(): void {
+    const names = namesOn(this.parts.lease.current);
+    if (names.length > 0 && !names.includes(this.ownName) && this.parts.isDelivering()) this.signIn();
+  }
+
   private signIn(struck: string[] = []): void {
     if (this.hasLeft || this.writing) return;
     const annotations = { ...Object.fromEntries(struck.map((name) => [name, null])), [this.ownName]: 'true' };
-    this.writing = this.write(annotations).finally(() => {
+    this.writing = this.write(annotations).then((isWritten) => {
       this.writing = undefined;
+      // The replicas see the same changes, so another's call often comes while this one's is under way.
+      if (isWritten) this.answer();
     });
   }
 
   /** After a failure the replica keeps to one share, and the next call tries again. */
-  private write(annotations: Record<string, string | null>): Promise<void> {
-    return this.parts.lease.annotate(annotations).catch(() => undefined);
+  private write(annotations: Record<string, string | null>): Promise<boolean> {
+    return this.parts.lease.annotate(annotations).then(
+      () => true,
+      () => false,
+    );
   }
 
   private countSoon(): void {

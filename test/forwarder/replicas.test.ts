@@ -1,3 +1,5 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { useSandbox } from '../sandbox/vitest.js';
 import { eventually } from '../support/eventually.js';
@@ -82,6 +84,32 @@ test('a replica that starts later adds its name unasked', async () => {
   answerWith(sandbox);
 
   await start();
+
+  await eventually(async () => expect(await roll()).toHaveLength(2));
+});
+
+test("a replica puts back a name that another's call strikes while its own call is under way", async () => {
+  let hasStruck = false;
+  const server = await sandbox.interceptKubernetes({
+    async after({ method, path }) {
+      const names = method === 'PATCH' && path.includes('-probes') && !hasStruck ? await roll() : [];
+      if (names.length === 0) return;
+      hasStruck = true;
+      const annotations = { [names[0]]: null, 'elasticip.eks/present-other': 'true' };
+      await sandbox.kube.patch('Lease', 'eip-reconciler-probes', { metadata: { annotations } }, 'eip-system');
+      // The watch brings that before the answer to its own write.
+      await sleep(300);
+    },
+  });
+  const proxied = `${KUBECONFIG}.proxied`;
+  await writeFile(proxied, (await readFile(KUBECONFIG, 'utf8')).replace(sandbox.kube.connection.server, server));
+  await runForwarder(sandbox, { KUBECONFIG: proxied });
+  keepRequestsOpen();
+
+  await eventually(async () => {
+    await change();
+    expect(hasStruck).toBe(true);
+  });
 
   await eventually(async () => expect(await roll()).toHaveLength(2));
 });
