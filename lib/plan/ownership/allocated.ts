@@ -7,7 +7,7 @@ import { type Context, pollMs } from '../context.js';
 import { addressOf, type ClaimView, type KnownAddress } from '../journal/journal.js';
 import { inRecordOrder } from '../targets/targets.js';
 import { type Catalog, type Demand, demanding, notTagged, withUse } from './demand.js';
-import { duplicatesAmong } from './duplicates.js';
+import { duplicatesAmong, isBeingDiscarded } from './duplicates.js';
 import { demandPerTarget, hasHad, type OwnAllocations } from './per-target.js';
 
 /** The addresses that the claim allocated and may still use, the ones to keep first. */
@@ -82,9 +82,9 @@ export function demandOfAllocation(spec: AllocateSpec, view: ClaimView, catalog:
     spec.reclaimPolicy === 'Release' && (!spec.keepsSurplus || (claim.deleting && records.has(allocationId)));
   const demand = bySize();
   const kept = new Set(withUse('keep', demand));
-  const left = new Set(own.filter((address) => !kept.has(address) && !hasHad(view, address)));
+  const left = new Set(own.filter((each) => (kept.has(each) ? isBeingDiscarded(each, view) : !hasHad(view, each))));
   const allowed = demand.addresses.filter(
-    ({ address, use }) => use !== 'release' || (mayRelease(address) && !left.has(address)),
+    ({ address, use }) => !left.has(address) && (use !== 'release' || mayRelease(address)),
   );
   const problems = withUse('retagged', demand).map((address) => whyRetagged(address, view, catalog));
   return {

@@ -207,3 +207,21 @@ test('a claim whose repeated request is refused says so steadily', async () => {
       .sort(),
   ).toEqual(['Pending', 'QuotaExceeded']);
 });
+
+test('a duplicate whose release has begun is not published while reads hide its twin', async () => {
+  const world = new World();
+  world.ec2.faults.readLagMs = 45_000;
+  world.applyClaim('spare', { addresses: { allocate: { count: 1, reclaimPolicy: 'Release' } } });
+  world.ec2.faults.loseReply({ action: 'AllocateAddress', times: 1 });
+  world.ec2.faults.refuse({ action: 'ReleaseAddress', code: 'AuthFailure' });
+  const [published, releasing] = [new Set<unknown>(), new Set<unknown>()];
+  world.watch = ({ operation, subject }) => {
+    for (const id of idsOf(world, 'spare')) published.add(id);
+    if (operation === 'ReleaseAddress') releasing.add(subject);
+  };
+  for (let sweeps = 0; sweeps < 20; sweeps++) {
+    await world.run();
+    await world.advance(5_000);
+  }
+  expect([...releasing].map((id) => published.has(id))).toEqual([false]);
+});
