@@ -43,3 +43,17 @@ export function evidenceSince(readAt: number, past: Past, { lagMs, foreignInterf
     foreignInterfaces,
   };
 }
+
+function hasNamesakeOf(earlier: Frame['nodes'], { nodes }: Frame): boolean {
+  return nodes.some(({ metadata: { name, uid } }) =>
+    earlier.some(({ metadata }) => metadata.name === name && metadata.uid !== uid),
+  );
+}
+
+/** Pods are read before their nodes, which they know only by name. So a pass can see one on its node's successor. */
+export function withNodesReadLater(seen: Frame[]): Frame[] {
+  const skewed = seen.flatMap((frame, index) =>
+    seen.slice(0, index).flatMap(({ pods, nodes }) => (hasNamesakeOf(nodes, frame) ? { ...frame, pods } : [])),
+  );
+  return [...seen, ...skewed];
+}

@@ -1,7 +1,7 @@
 /** What holds while lag and stalls stay within bounds. Each check returns what is wrong, if anything. */
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import { asksFor, type Claim, isActive, ownerOf, tag } from './claims.js';
-import type { Evidence } from './evidence.js';
+import { type Evidence, withNodesReadLater } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { starting } from './health.js';
 import { keeps, possibleOwners } from './ownership.js';
@@ -38,7 +38,7 @@ export function wanters(address: Address, to: Place, { seen, lagged, versionsOf 
     return asked.length > 0 && lagged.some((ec2) => targetsOf(mixed(frame, ec2), claim).some(isThere));
   };
   const uids = new Set<string>();
-  for (const frame of seen) {
+  for (const frame of withNodesReadLater(seen)) {
     for (const claim of frame.claims) if (!uids.has(claim.uid) && wants(frame, claim)) uids.add(claim.uid);
   }
   return [...uids];

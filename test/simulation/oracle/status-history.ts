@@ -44,13 +44,19 @@ function nearMisses({ uid }: Claim, publicIp: string, name: string, past: Past):
   }).length;
 }
 
+/** With `attachTo: Node`, an address can follow a pod to a node that has taken the name of its own. */
+function namesakeNodes({ spec }: Claim, { frames }: Past): number {
+  const nodes = spec.attachTo ? frames.flatMap((frame) => frame.nodes.map(({ metadata }) => metadata)) : [];
+  return new Set(nodes.map(({ uid }) => uid)).size - new Set(nodes.map(({ name }) => name)).size;
+}
+
 function* arrivalsHappened(claim: Claim, past: Past): Wrongs {
   const { history = [] } = claim.status;
   for (const { publicIp, to } of history) {
     if (!to) continue;
     const times = history.filter((each) => each.publicIp === publicIp && each.to === to).length;
     const untrue = times - arrivals(claim, publicIp, to, past);
-    if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past))
+    if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past) + namesakeNodes(claim, past))
       yield `${claim.key} tells ${times} times of ${publicIp} going to ${to}`;
   }
 }

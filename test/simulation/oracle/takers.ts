@@ -1,7 +1,7 @@
 /** Who may receive an address, and from whom. */
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import type { Claim } from './claims.js';
-import type { Evidence } from './evidence.js';
+import { type Evidence, withNodesReadLater } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { failed, gone, healthy, leaving } from './health.js';
 import { claimIn, samePlace, type Target, targetsOf } from './truth.js';
@@ -13,7 +13,7 @@ interface View {
 
 /** Each state that the pass could have seen, with the claim as it was then. */
 function viewsOf(uid: string, { seen, lagged }: Evidence): View[] {
-  return seen.flatMap((cluster) => {
+  return withNodesReadLater(seen).flatMap((cluster) => {
     const claim = claimIn(cluster, uid);
     return claim ? lagged.map((ec2) => ({ frame: mixed(cluster, ec2), claim })) : [];
   });
