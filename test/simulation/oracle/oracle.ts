@@ -208,6 +208,7 @@ export class Oracle {
     }
     if (circumstances.isWithinBounds()) this.judgeMoveWithinBounds(address, to, claims, evidence);
     if (to) past.attachments.set(allocationId, { at: evidence.readAt, place: to, claims });
+    else past.detachments++;
   }
 
   private judgeMoveWithinBounds(address: Address, to: Place | undefined, claims: string[], evidence: Evidence): void {

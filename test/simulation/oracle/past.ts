@@ -40,6 +40,8 @@ export class Past {
   readonly requesters = new Map<string, string | undefined>();
   /** By allocation id: where the product last attached it. */
   readonly attachments = new Map<string, Attachment>();
+  /** How many of the product's calls have freed an address. One with a stale association id can succeed, and free none. */
+  detachments = 0;
   /** The uids of the objects that the product has created. */
   readonly created = new Set<string>();
   /** The keys of the claims with an allocation that a read left out, although it was over 30 s old or a namesake's. */

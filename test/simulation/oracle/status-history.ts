@@ -62,7 +62,7 @@ function* arrivalsHappened(claim: Claim, past: Past): Wrongs {
 }
 
 /** Whether EC2 has freed an address by itself, as it does when an instance ends or an interface loses an IP. */
-function hasFreedAny({ frames, world }: Past): boolean {
+function hasFreedAny({ frames, detachments }: Past): boolean {
   const freed = frames
     .slice(1)
     .flatMap(({ addresses }, index) =>
@@ -70,8 +70,7 @@ function hasFreedAny({ frames, world }: Past): boolean {
         ({ allocationId, association }) => !association && frames[index].addresses.get(allocationId)?.association,
       ),
     );
-  const isDetachment = ({ operation, outcome }: Request) => operation === 'DisassociateAddress' && outcome === 'ok';
-  return freed.length > world.requests.filter(isDetachment).length;
+  return freed.length > detachments;
 }
 
 /** The cases in which guarantees.md allows a wrong entry. `interferedAt` is 0 if no stranger has changed an address. */
