@@ -111,7 +111,12 @@ export function* statusesNameHolders(frame: Frame): Wrongs {
   }
 }
 
-function shouldYield({ claim, address, holder }: Holding, standby: Target, past: Past): boolean {
+function shouldYield(
+  { claim, address, holder }: Holding,
+  standby: Target,
+  past: Past,
+  mayHaveForgotten: boolean,
+): boolean {
   if (!holder || hasFailed(holder)) return true;
   if (standby.isBehindNat) return false;
   if (holder.best === leaving) return claim.spec.failover.onLeaving === 'Move';
@@ -119,7 +124,7 @@ function shouldYield({ claim, address, holder }: Holding, standby: Target, past:
   if (!isHealthy(holder)) return false;
   const failsBack =
     claim.spec.failover.failBackAfterSeconds && isPreferred(standby, claim) && !isPreferred(holder, claim);
-  const hasPutItThere = past.attachments.get(address.allocationId)?.claims.join() === claim.uid;
+  const hasPutItThere = !mayHaveForgotten && past.attachments.get(address.allocationId)?.claims.join() === claim.uid;
   return Boolean((holder.isBehindNat && hasPutItThere) || failsBack);
 }
 
@@ -134,7 +139,7 @@ function wasRetaggedWhereItIs({ address: { allocationId } }: Holding, past: Past
 /**
  * A claim has no record of a write that its vanished namesake made, or that landed over 30 s late. Such an address
  * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone. A Ready node that it
- * is found on counts as having been healthy.
+ * is found on counts as having been healthy, and keeps it even behind NAT.
  */
 export function* targetsAreServed(
   frame: Frame,
@@ -152,7 +157,7 @@ export function* targetsAreServed(
     const { claim, address, holder } = holding;
     const { allocationId, association } = address;
     const waiting = targetsOf(frame, claim).find(
-      (each) => isStandby(frame, each) && mayHold(each, address) && shouldYield(holding, each, past),
+      (each) => isStandby(frame, each) && mayHold(each, address) && shouldYield(holding, each, past, mayHaveForgotten),
     );
     const countsAsHealthy = mayHaveForgotten && holder?.best === starting && isTrue(holder.object, 'Ready');
     if (waiting && !countsAsHealthy) yield `${waiting.name} waits, although ${allocationId} should go to it`;
