@@ -8,14 +8,21 @@ const namePrefix = `${keyPrefix}present-`;
 const answerMs = 500;
 const callEveryMs = 5_000;
 
+/** By name: `delivering` or `failing`. */
+type Roll = Record<string, string>;
+
+function rollOn(lease: KubeObject | undefined): Roll {
+  const annotations = Object.entries(lease?.metadata.annotations ?? {});
+  return Object.fromEntries(annotations.filter(([key]) => key.startsWith(namePrefix)));
+}
+
 function namesOn(lease: KubeObject | undefined): string[] {
-  return Object.keys(lease?.metadata.annotations ?? {}).filter((key) => key.startsWith(namePrefix));
+  return Object.keys(rollOn(lease));
 }
 
 export interface RollCallParts {
   lease: ReplicaLease;
   replicaId: string;
-  /** A replica whose requests fail must not be counted on. */
   isDelivering(): boolean;
   onCounted(): void;
 }
@@ -26,8 +33,8 @@ export interface RollCallParts {
  */
 export class RollCall {
   private readonly ownName: string;
-  /** The names that stood when the latest call had had its time. */
-  private counted: string[] = [];
+  /** As it stood when the latest call had had its time. */
+  private counted: Roll = {};
   private counting?: NodeJS.Timeout;
   private calledAt = Number.NEGATIVE_INFINITY;
   private writing?: Promise<void>;
@@ -41,10 +48,12 @@ export class RollCall {
     });
   }
 
-  /** Each replica gets one, and the first by name gets the rest. One that has not been counted yet is not the first. */
+  /** Each replica gets one. The rest goes to the first by name whose requests succeed, once it has been counted. */
   shareOf(total: number): number {
-    const names = [...new Set([...this.counted, ...namesOn(this.parts.lease.current)])].sort();
-    const isFirst = this.counted.includes(this.ownName) && names[0] === this.ownName;
+    const roll = { ...this.counted, ...rollOn(this.parts.lease.current) };
+    const names = Object.keys(roll).sort();
+    const first = names.find((name) => roll[name] === 'delivering');
+    const isFirst = first === this.ownName && this.ownName in this.counted && this.parts.isDelivering();
     return isFirst ? Math.max(1, total - (names.length - 1)) : 1;
   }
 
@@ -62,12 +71,13 @@ export class RollCall {
 
   private answer(): void {
     const names = namesOn(this.parts.lease.current);
-    if (names.length > 0 && !names.includes(this.ownName) && this.parts.isDelivering()) this.signIn();
+    if (names.length > 0 && !names.includes(this.ownName)) this.signIn();
   }
 
   private signIn(struck: string[] = []): void {
     if (this.hasLeft || this.writing) return;
-    const annotations = { ...Object.fromEntries(struck.map((name) => [name, null])), [this.ownName]: 'true' };
+    const state = this.parts.isDelivering() ? 'delivering' : 'failing';
+    const annotations = { ...Object.fromEntries(struck.map((name) => [name, null])), [this.ownName]: state };
     this.writing = this.write(annotations).then((isWritten) => {
       this.writing = undefined;
       // The replicas see the same changes, so another's call often comes while this one's is under way.
@@ -86,7 +96,7 @@ export class RollCall {
   private countSoon(): void {
     clearTimeout(this.counting);
     this.counting = setTimeout(() => {
-      this.counted = namesOn(this.parts.lease.current);
+      this.counted = rollOn(this.parts.lease.current);
       this.parts.onCounted();
     }, answerMs).unref();
   }

@@ -95,7 +95,7 @@ test("a replica puts back a name that another's call strikes while its own call 
       const names = method === 'PATCH' && path.includes('-probes') && !hasStruck ? await roll() : [];
       if (names.length === 0) return;
       hasStruck = true;
-      const annotations = { [names[0]]: null, 'elasticip.eks/present-other': 'true' };
+      const annotations = { [names[0]]: null, 'elasticip.eks/present-other': 'delivering' };
       await sandbox.kube.patch('Lease', 'eip-reconciler-probes', { metadata: { annotations } }, 'eip-system');
       // The watch brings that before the answer to its own write.
       await sleep(300);
@@ -112,4 +112,17 @@ test("a replica puts back a name that another's call strikes while its own call 
   });
 
   await eventually(async () => expect(await roll()).toHaveLength(2));
+});
+
+test('replicas whose requests have failed still answer the roll, and each keeps to one request', async () => {
+  const replicas = [await start(), await start()];
+  answerWith(sandbox, () => Promise.reject(new Error('No answer from the Kubernetes API')));
+  await change();
+  await eventually(() => expect(replicas.filter(({ stderr }) => stderr.includes('Could not forward'))).toHaveLength(2));
+  keepRequestsOpen();
+
+  await changeUntilOpen(2);
+  for (let more = 0; more < 20; more++) await change().then(() => sleep(50));
+
+  expect([answers.length, (await roll()).length]).toEqual([2, 2]);
 });
