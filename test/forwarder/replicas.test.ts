@@ -1,9 +1,8 @@
-import { readFile, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { useSandbox } from '../sandbox/vitest.js';
 import { eventually } from '../support/eventually.js';
-import { answerWith, expectForwarded } from './listening.js';
+import { answerWith, expectForwarded, throughProxy } from './listening.js';
 import { installForwarder, runForwarder } from './process.js';
 
 const sandbox = await useSandbox();
@@ -90,7 +89,7 @@ test('a replica that starts later adds its name unasked', async () => {
 
 test("a replica puts back a name that another's call strikes while its own call is under way", async () => {
   let hasStruck = false;
-  const server = await sandbox.interceptKubernetes({
+  const proxied = await throughProxy(sandbox, KUBECONFIG, {
     async after({ method, path }) {
       const names = method === 'PATCH' && path.includes('-probes') && !hasStruck ? await roll() : [];
       if (names.length === 0) return;
@@ -101,8 +100,6 @@ test("a replica puts back a name that another's call strikes while its own call 
       await sleep(300);
     },
   });
-  const proxied = `${KUBECONFIG}.proxied`;
-  await writeFile(proxied, (await readFile(KUBECONFIG, 'utf8')).replace(sandbox.kube.connection.server, server));
   await runForwarder(sandbox, { KUBECONFIG: proxied });
   keepRequestsOpen();
 
