@@ -27,8 +27,11 @@ function remembered(object: KubeObject): ClaimState {
 export function recall(object: KubeObject, shown: AddressRecord | undefined): ClaimState {
   const state = remembered(object);
   if (!shown || state.addresses.some(({ allocationId }) => allocationId === shown.allocationId)) return state;
+  const { allocationId, publicIp } = shown;
   const trustsStatus = state.addresses.length === 0 || state.condition?.reason === 'AddressNotTagged';
-  return trustsStatus ? { ...state, addresses: [shown] } : state;
+  // A status that is left as it was goes on showing an address whose departure has been told.
+  if (!trustsStatus || state.memory.lost.includes(allocationId)) return state;
+  return { ...state, addresses: [state.memory.formerly.includes(allocationId) ? { allocationId, publicIp } : shown] };
 }
 
 /** The part of a patch that stores this state, unless the object has it already. */
