@@ -217,7 +217,7 @@ class Play {
     const hasLetGo =
       steps.some(({ change }) => change.on === 'claim' && change.does === 'delete') ||
       [...past.published.values()].some((claims) => claims.size > 1);
-    const hasVanished = vanishedAt !== undefined;
+    const hasVanished = vanishedAt !== undefined || past.hasDeletedForbiddenClaim();
     const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && (hasLetGo || past.hasDetachedNothing()));
     const isHistoryKnowable =
       isWithinBounds(this.history) &&

@@ -65,6 +65,15 @@ function refusedSince(time: number, past: Past): unknown[] {
   return [...refused, ...instances.filter((ids) => ids.some((id) => refused.includes(id))).flat()];
 }
 
+/** An edit of a claim under a pass keeps that pass from storing what EC2 answered. */
+function hasLostAnswersSince(time: number, { world: { requests } }: Past): boolean {
+  const hasCalledEc2 = (write: Request) =>
+    requests.some(({ by, kube, isWrite, sentAt }) => by === write.by && !kube && isWrite && sentAt < write.sentAt);
+  return requests.some(
+    (call) => call.sentAt >= time && isClaimWrite(call) && call.outcome !== 'ok' && hasCalledEc2(call),
+  );
+}
+
 /** A fault is in force for as long as the product must reckon with a write that it left in doubt. */
 export function isFaultInForce({ triggeredAt }: Deadline, past: Past, circumstances: Circumstances): boolean {
   const from = triggeredAt - rememberedMs - circumstances.lagMs;
@@ -72,7 +81,8 @@ export function isFaultInForce({ triggeredAt }: Deadline, past: Past, circumstan
   const wasEdited = past.world.requests.some(
     (call) => call.sentAt >= triggeredAt && isClaimWrite(call) && call.outcome !== 'ok',
   );
-  return wasEdited || circumstances.interferedAt() >= from || failedCallsSince(from, past).length > 0;
+  const awaitsReads = circumstances.lagMs > 0 && hasLostAnswersSince(triggeredAt - circumstances.lagMs, past);
+  return wasEdited || awaitsReads || circumstances.interferedAt() >= from || failedCallsSince(from, past).length > 0;
 }
 
 function holderOf(frame: Frame, claim: Claim, place: Place): Target | undefined {

@@ -1,7 +1,7 @@
 import type { Address, Place } from '../../emulator/ec2/model.js';
 import type { Invocation, Request } from '../invocation.js';
 import type { World } from '../world.js';
-import { asksFor, type Claim, ownerOf } from './claims.js';
+import { asksFor, type Claim, isForbidden, ownerOf } from './claims.js';
 import { type Frame, frameOf } from './frame.js';
 import { healthy } from './health.js';
 import type { SilentNode } from './silence.js';
@@ -132,6 +132,13 @@ export class Past {
       const [before] = since(this.frames, at);
       return ![...before.addresses.values()].some(({ association }) => association?.id === subject);
     });
+  }
+
+  /** A forbidden claim that is deleted leaves its addresses where they are, and takes its memory with it. */
+  hasDeletedForbiddenClaim(): boolean {
+    return this.frames.some(({ claims }) =>
+      claims.some((claim) => claim.isDeleting && isForbidden(claim) && claim.status.addresses.length > 0),
+    );
   }
 
   wasSeen({ uid }: Claim, { place }: Target, before: number): boolean {

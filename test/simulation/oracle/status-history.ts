@@ -44,9 +44,10 @@ function nearMisses({ uid }: Claim, publicIp: string, name: string, past: Past):
   }).length;
 }
 
-/** With `attachTo: Node`, an address can follow a pod to a node that has taken the name of its own. */
+/** An address on a node's own IP can follow a pod to a node that has taken the name of its own. */
 function namesakeNodes({ spec }: Claim, { frames }: Past): number {
-  const nodes = spec.attachTo ? frames.flatMap((frame) => frame.nodes.map(({ metadata }) => metadata)) : [];
+  const sharesNodeIp = spec.attachTo || frames.some(({ pods }) => pods.some((pod) => pod.spec?.hostNetwork));
+  const nodes = sharesNodeIp ? frames.flatMap((frame) => frame.nodes.map(({ metadata }) => metadata)) : [];
   return new Set(nodes.map(({ uid }) => uid)).size - new Set(nodes.map(({ name }) => name)).size;
 }
 

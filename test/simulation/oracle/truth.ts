@@ -119,7 +119,8 @@ export function podTarget(frame: Frame, pod: PodObject, claim?: Claim): Target {
   const host = node && nodeTarget(frame, node, claim);
   const isAllowed = !pod.spec?.hostNetwork || !claim || isPrivileged(claim);
   const runs = pod.status?.phase === 'Running' && host?.place && isAllowed;
-  const own = () => (claim?.spec.attachTo === 'Node' ? host?.place : placeOfPod(frame, pod, instanceOf(frame, node)));
+  const sharesNodeIp = claim?.spec.attachTo === 'Node' || pod.spec?.hostNetwork;
+  const own = () => (sharesNodeIp ? host?.place : placeOfPod(frame, pod, instanceOf(frame, node)));
   const { best, worst } = podHealth(frame, pod, host);
   return {
     uid,
