@@ -32,6 +32,9 @@ const snapshotAgeMs = { usual: 5_000, most: 15_000 } as const;
 /** A sweep can do without its routes. A new subnet's get their usual time, or a stream of triggers would starve it. */
 const networkPatienceMs = { sweep: 50, newSubnet: 500 } as const;
 
+/** How often a pass that pauses for EC2's throttle looks whether a failover waits. */
+const pauseSliceMs = 40;
+
 /** `urgent`: a detachment, or the end of a mark that sends traffic to the wrong place. */
 export type Work = 'failover' | 'urgent' | 'routine';
 
@@ -103,11 +106,20 @@ export async function pass(
     return undefined;
   }
 
+  async function pauseForThrottle(step: Step): Promise<'gaveWay' | undefined> {
+    const resumeAt = isExhausted(progress.pace) ? now() : now() + progress.pace.pauseMs;
+    while (now() < resumeAt) {
+      if (await options.mustGiveWay(now() - observedAt, workOf(step))) return 'gaveWay';
+      await ports.clock.sleep(Math.max(0, Math.min(pauseSliceMs, resumeAt - now())));
+    }
+    return undefined;
+  }
+
   async function take(step: Step): Promise<PassResult['ending'] | undefined> {
     snapshot = await apply(step, snapshot, progress, environment, (state) =>
       options.mustGiveWay(now() - observedAt, state === 'stalled' ? 'urgent' : workOf(step)),
     );
-    return reasonToStop(step);
+    return (await pauseForThrottle(step)) ?? reasonToStop(step);
   }
 
   function nextPlan(): Plan {

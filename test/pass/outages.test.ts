@@ -25,6 +25,32 @@ test('an invocation with no failover to make does not wait for the throttling to
   expect([(await world.run()).outcome, world.clock.now() - startedAt < 1_000]).toEqual(['failed', true]);
 });
 
+test('a failover does not wait out the pause after allocations that EC2 has throttled', async () => {
+  const { world } = await gateway();
+  world.addPod('db', { node: 'b' });
+  world.applyClaim('db', { target: { pod: 'db' } });
+  world.ec2.faults.refuse({ action: 'AllocateAddress', code: 'RequestLimitExceeded', status: 503 });
+  world.start();
+  // The fifth pause has begun, and lasts 3.2 s.
+  await world.advance(3_500);
+  world.start(world.stop('a'));
+  await world.advance(500);
+  expect(readyNodes(world)).toEqual(['b']);
+});
+
+test('a failover beside pods that hold addresses waits for one round of describes, and not for two', async () => {
+  const { world } = await gateway();
+  world.addNode('n');
+  await addTenant(world, 'eip-system');
+  world.meddle = ({ operation }) => ({ latencyMs: { DescribeInstances: 400, 'list Pod': 100 }[operation] ?? 1 });
+  const first = world.requests.length;
+  await world.run(world.stop('a'));
+  const calls = world.requests.slice(first);
+  const move = calls.findIndex(({ operation }) => operation === 'AssociateAddress');
+  const describes = calls.slice(0, move).filter(({ operation }) => operation === 'DescribeInstances');
+  expect([readyNodes(world), new Set(describes.map(({ sentAt }) => sentAt)).size]).toEqual([['b'], 1]);
+});
+
 test('a failover whose list of nodes fails once is made within 2 s', async () => {
   const { world } = await gateway();
   world.failCluster({ verb: 'list', kind: 'Node', times: 1 });

@@ -13,7 +13,7 @@ import type { Environment } from '../observe/observe.js';
 import { asCall, noteFault, report, runChain, type StepContext } from './chain.js';
 import { noEffects, withEffects } from './effects.js';
 import { writeEvent } from './events.js';
-import { isExhausted, nextPace } from './pace.js';
+import { nextPace } from './pace.js';
 import type { Progress } from './progress.js';
 import { plannedSave } from './reporting.js';
 import { patchesFor, save } from './save.js';
@@ -118,7 +118,6 @@ export async function apply(
   progress.overdue = (await runWrites(writes, context.activity, mustGiveWay, clock)) ?? progress.overdue;
   const faults = effects.calls.map(({ outcome }) => outcome.fault);
   progress.pace = nextPace(progress.pace, faults);
-  if (!isExhausted(progress.pace) && progress.pace.pauseMs > 0) await clock.sleep(progress.pace.pauseMs);
   progress.steps++;
   return withEffects(snapshot, effects);
 }

@@ -49,8 +49,10 @@ async function readZone(zone: string, all: string[], ports: Ports): Promise<Inst
   return reads.concat(await readZone(zone, rest, ports));
 }
 
+export type Whereabouts = Pick<Node, 'zone' | 'instanceId'>;
+
 /** Zone by zone, since one instance in a disrupted zone fails the whole call. */
-export async function readInstances(nodes: Node[], ports: Ports): Promise<Snapshot['instances']> {
+export async function readInstances(nodes: Whereabouts[], ports: Ports): Promise<Snapshot['instances']> {
   const reading = [...groupBy(nodes, ({ zone }) => zone)].map(([zone, inZone]) =>
     readZone(zone, [...new Set(inZone.flatMap(({ instanceId }) => instanceId ?? []))], ports),
   );

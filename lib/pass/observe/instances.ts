@@ -1,10 +1,10 @@
 /** Which instances a read describes, and when. */
 import type { Claim } from '../../model/claim.js';
 import type { Node } from '../../model/cluster.js';
-import { indexBy } from '../../model/lists.js';
+import { groupBy, indexBy } from '../../model/lists.js';
 import type { Pods } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { readInstances } from './ec2.js';
+import { readInstances, type Whereabouts } from './ec2.js';
 import type { Environment } from './environment.js';
 import { likelyMoves } from './likely-moves.js';
 
@@ -35,6 +35,14 @@ export function nodesToDescribe(
 
 type Describe = (nodes: Node[]) => Promise<Snapshot['instances']>;
 
+/** Where addresses are now is the best guess at which nodes the lists of pods will name. */
+function recordedInstances(claims: Claim[]): Whereabouts[] {
+  const records = claims.flatMap(({ state }) => state.addresses);
+  const instances = records.flatMap(({ zone, instanceId }) => (zone && instanceId ? { zone, instanceId } : []));
+  const distinct = [...indexBy(instances, ({ instanceId }) => instanceId).values()];
+  return distinct.length > fewInstances ? [] : distinct;
+}
+
 /** A failover between nodes begins to describe them without waiting for pods. Returns what describes the rest. */
 export function describeAhead(
   claims: Claim[],
@@ -42,17 +50,26 @@ export function describeAhead(
   mayBePartial: boolean,
   environment: Environment,
 ): Describe {
+  const begun = new Map<string | undefined, ReturnType<Describe>>();
+
+  /** Each zone's call is awaited only if one of its instances turns out to be wanted. */
+  function begin(wanted: Whereabouts[]): void {
+    const rest = wanted.filter(({ instanceId }) => !begun.has(instanceId));
+    for (const inZone of groupBy(rest, ({ zone }) => zone).values()) {
+      const reading = readInstances(inZone, environment.ports);
+      reading.catch(() => undefined);
+      for (const { instanceId } of inZone) begun.set(instanceId, reading);
+    }
+  }
+
   const choice = nodesToDescribe({ claims, nodes, pods: new Map() }, mayBePartial, environment);
-  const first = mayBePartial && choice.awaitsMove ? choice.nodes : [];
-  const [begun, reading] = [
-    new Set(first.map(({ instanceId }) => instanceId)),
-    readInstances(first, environment.ports),
-  ];
-  // The read of the scope may fail before it asks for these.
-  reading.catch(() => undefined);
+  if (mayBePartial && choice.awaitsMove) {
+    begin(choice.nodes);
+    if (!choice.isPartial) begin(recordedInstances(claims));
+  }
   return async (all) => {
-    const rest = all.filter(({ instanceId }) => !begun.has(instanceId));
-    const parts = await Promise.all([reading, readInstances(rest, environment.ports)]);
+    begin(all);
+    const parts = await Promise.all(new Set(all.flatMap(({ instanceId }) => begun.get(instanceId) ?? [])));
     return new Map(parts.flatMap((part) => [...part]));
   };
 }
