@@ -36,7 +36,7 @@ export class RollCall {
   /** As it stood when the latest call had had its time. */
   private counted: Roll = {};
   private counting?: NodeJS.Timeout;
-  private calledAt = Number.NEGATIVE_INFINITY;
+  private resting?: NodeJS.Timeout;
   private writing?: Promise<void>;
   private hasLeft = false;
 
@@ -48,18 +48,22 @@ export class RollCall {
     });
   }
 
-  /** Each replica gets one. The rest goes to the first by name whose requests succeed, once it has been counted. */
+  /** Each replica gets one. The rest goes to the only one, or to the first by name whose requests succeed, once counted. */
   shareOf(total: number): number {
     const roll = { ...this.counted, ...rollOn(this.parts.lease.current) };
     const names = Object.keys(roll).sort();
     const first = names.find((name) => roll[name] === 'delivering');
-    const isFirst = first === this.ownName && this.ownName in this.counted && this.parts.isDelivering();
-    return isFirst ? Math.max(1, total - (names.length - 1)) : 1;
+    const isFirst = names.length === 1 || (first === this.ownName && this.parts.isDelivering());
+    return isFirst && this.ownName in this.counted ? Math.max(1, total - (names.length - 1)) : 1;
   }
 
+  /** A change that is still held back when the next call is allowed asks for that one. */
   recount(): void {
-    if (performance.now() - this.calledAt < callEveryMs) return;
-    this.calledAt = performance.now();
+    if (this.resting) return;
+    this.resting = setTimeout(() => {
+      this.resting = undefined;
+      this.parts.onCounted();
+    }, callEveryMs).unref();
     this.signIn(namesOn(this.parts.lease.current));
   }
 

@@ -123,3 +123,29 @@ test('replicas whose requests have failed still answer the roll, and each keeps 
 
   expect([answers.length, (await roll()).length]).toEqual([2, 2]);
 });
+
+test('the only replica has three requests, although one has failed', async () => {
+  const replica = await start();
+  answerWith(sandbox, () => Promise.reject(new Error('No answer from the Kubernetes API')));
+  await change();
+  await eventually(() => expect(replica.stderr).toContain('Could not forward'));
+  keepRequestsOpen();
+
+  await changeUntilOpen(3);
+
+  expect(await roll()).toHaveLength(1);
+});
+
+test('a change that is held back goes, with no further one, when the other replica dies just after a roll call', async () => {
+  await start();
+  keepRequestsOpen();
+  await changeUntilOpen(3);
+  const annotations = { 'elasticip.eks/present-z': 'delivering' };
+  await sandbox.kube.patch('Lease', 'eip-reconciler-probes', { metadata: { annotations } }, 'eip-system');
+  answerAll();
+  await changeUntilOpen(2);
+
+  await change();
+
+  await eventually(() => expect(answers).toHaveLength(3), { timeoutMs: 15_000 });
+});
