@@ -60,6 +60,11 @@ function unprovenHoldings({ claims }: Known): Set<string> {
   return new Set(records.map(({ allocationId, holder }) => holdingKey(allocationId, holder)));
 }
 
+function causeOfOwnMove({ address }: ClaimedAddress, { storedJournal }: ClaimView): MoveCause | undefined {
+  const { to, cause } = storedJournal.moves.find(({ allocationId }) => allocationId === address.allocationId) ?? {};
+  return to && address.association && placeKey(to) === placeKey(address.association) ? cause : undefined;
+}
+
 function heldBy(
   holder: Target,
   claimed: ClaimedAddress,
@@ -70,14 +75,11 @@ function heldBy(
   const mayBeStarting = holder.object?.kind === 'Node' && (isStartingNode(holder) || holder.health === 'failed');
   if (isOnRecord(claimed, holder))
     return { holder, arrival: record?.cause, holderStarting: mayBeStarting && record?.holderStarting };
-  // Pods that share a place hand an address on without a move.
-  if (record?.holder && record.associationId === address.association?.associationId)
-    return { holder, arrival: record.cause };
-  const before = resumed(address.association?.associationId, view);
+  // Targets that share a place hand an address on without a move.
+  const hasStayed = record?.holder && record.associationId === address.association?.associationId;
+  const before = !hasStayed && resumed(address.association?.associationId, view);
   if (before) return { holder, arrival: before.cause, holderStarting: mayBeStarting && before.holderStarting };
-  const move = view.storedJournal.moves.find(({ allocationId }) => allocationId === address.allocationId);
-  const arrival =
-    move?.to && address.association && placeKey(move.to) === placeKey(address.association) ? move.cause : undefined;
+  const arrival = hasStayed ? record.cause : causeOfOwnMove(claimed, view);
   // One that is found holding an address, and is Ready, may have been carrying traffic for long.
   const hasNoNetwork = isStartingNode(holder) || holder.node?.networkDown !== undefined;
   const isHandedOn = unproven.has(holdingKey(address.allocationId, holder.holder));

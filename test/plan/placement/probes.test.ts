@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { resources } from '../../../lib/model/kube.js';
 import { nodeLeaseRef, probeLeaseRef, renewTimeOf, replicaKey } from '../../../lib/model/probes.js';
-import type { World } from '../../simulation/world.js';
+import { World } from '../../simulation/world.js';
 import {
   egress,
   expectNoWrite,
@@ -186,4 +186,22 @@ test('an old report that could not be stored does not hide a newer one', async (
   world.setReady('a', false);
   expect((await world.run(old)).outcome).not.toBe('expired');
   expect(world.holderOf(address)).toBe('a');
+});
+
+test('a silent node that has not started is not labelled for an address that it takes over from its own pod', async () => {
+  const world = new World();
+  world.addNode('n', egress);
+  world.taint('n', 'node.cilium.io/agent-not-ready');
+  world.addPod('proxy', { node: 'n', network: 'host' });
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.applyClaim('egress', { target: { pod: 'proxy' }, addresses, ...probed });
+  await settle(world);
+  await world.run(silence(world, { n: 3 }));
+  world.applyClaim('egress', { target: onEgressNodes, addresses, ...probed });
+  await settle(world);
+  expect([world.readClaim('egress').status?.addresses?.[0].holder?.name, readyNodes(world)]).toEqual(['n', []]);
+  renewLease(world, 'n');
+  world.untaint('n', 'node.cilium.io/agent-not-ready');
+  await world.run();
+  expect(readyNodes(world)).toEqual(['n']);
 });
