@@ -46,8 +46,10 @@ export class Cast {
   vanishedAt?: number;
   /** Each claim as it was when the steps began. */
   private readonly backup = new Map<string, KubeObject | undefined>();
-  /** When a stranger last changed an address. */
+  /** When a stranger last changed an address, or 0. */
   interferedAt = 0;
+  /** Each time that a stranger attached, detached, displaced or released an address. */
+  readonly movedByHand: { allocationId: string; at: number }[] = [];
   readonly silences = new Silences(this);
   private readonly optIn: Record<string, string>;
   private readonly claimableInterfaces: string[];

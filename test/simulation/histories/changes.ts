@@ -194,8 +194,14 @@ function changeAddress(cast: Cast, { does, pick, claimed }: Change<'address'>): 
       if (node && cast.instanceState(node) !== 'terminated') ec2.addAddress({ on: world.node(node) });
     },
   };
+  const { current } = ec2.tables.addresses;
+  const before = new Map(current);
   acts[does]();
   cast.interferedAt = world.clock.now();
+  for (const [id, { association }] of before) {
+    if (current.get(id)?.association !== association)
+      cast.movedByHand.push({ allocationId: id, at: cast.interferedAt });
+  }
   const subject = does === 'occupy' ? choose(cast.nodes(), pick) : allocationId;
   return void world.note(`a stranger: ${does} ${subject}`);
 }

@@ -217,15 +217,15 @@ class Play {
     const hasLetGo =
       steps.some(({ change }) => change.on === 'claim' && change.does === 'delete') ||
       [...past.published.values()].some((claims) => claims.size > 1);
-    const hasVanished = vanishedAt !== undefined || past.hasDeletedForbiddenClaim();
+    const hasVanished = vanishedAt !== undefined;
     const mayHaveForgotten = hasVanished || hasStalledLong || (lagsLong && (hasLetGo || past.hasDetachedNothing()));
     const isHistoryKnowable =
       isWithinBounds(this.history) &&
       !hasVanished &&
-      !couldMistakeHolder(past, { ...timing, unevenLag: this.history.unevenLag }, this.cast.interferedAt);
+      !couldMistakeHolder(past, { ...timing, unevenLag: this.history.unevenLag }, this.cast);
     const checks = {
       'refusals have a cause': refusalsHaveCause(frame, this.world.settings.maxClaimsPerNamespace),
-      'claims are settled': claimsAreSettled(frame, hasVanished),
+      'claims are settled': claimsAreSettled(frame, past, hasVanished),
       'statuses show what exists': statusesShowWhatExists(frame),
       'statuses name the holders': statusesNameHolders(frame),
       'targets are served': targetsAreServed(frame, past, foreignInterfaces, mayHaveForgotten),

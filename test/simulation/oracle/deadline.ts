@@ -151,9 +151,10 @@ function dueFailover(
 }
 
 /** A pass can give way between allocating an address for a place and attaching it. */
-function isReservedByOther(frame: Frame, claim: Claim, place: Place): boolean {
-  const hasFreeAddress = ({ key }: Claim) => allocatedBy(frame, key).some(({ association }) => !association);
-  return frame.claims.some((other) => other !== claim && holderOf(frame, other, place) && hasFreeAddress(other));
+function isReservedByOther({ now, attachments }: Past, claim: Claim, place: Place): boolean {
+  const hasNewAddress = ({ key }: Claim) =>
+    allocatedBy(now, key).some(({ allocationId, association }) => !association && !attachments.has(allocationId));
+  return now.claims.some((other) => other !== claim && holderOf(now, other, place) && hasNewAddress(other));
 }
 
 /** Of the addresses that the pass attached, one that it should have given to a better standby. */
@@ -172,7 +173,7 @@ export function worseTaker(evidence: Evidence): string | undefined {
     const better = standbysOf(now, claim, address).find(
       (each) =>
         !refused.includes(each.place.interfaceId) &&
-        !isReservedByOther(now, claim, each.place) &&
+        !isReservedByOther(past, claim, each.place) &&
         seen.every((cluster) => lagged.every((ec2) => isBetterIn(mixed(cluster, ec2), each.place))),
     );
     if (better) return `${allocationId} has gone to ${place.privateIp}, although ${better.name} waits`;

@@ -1,12 +1,22 @@
 /** What holds while lag and stalls stay within bounds. Each check returns what is wrong, if anything. */
 import type { Address, Place } from '../../emulator/ec2/model.js';
-import { asksFor, type Claim, isActive, ownerOf, tag } from './claims.js';
+import { asksFor, type Claim, isActive, isOurs, namespaceOf, ownerOf, tag } from './claims.js';
 import { type Evidence, withNodesReadLater } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { starting } from './health.js';
 import { keeps, possibleOwners } from './ownership.js';
 import type { Past } from './past.js';
-import { addressAt, allocatedBy, claimIn, isHealthy, mayHold, samePlace, type Target, targetsOf } from './truth.js';
+import {
+  addressAt,
+  allocatedBy,
+  allocatedIn,
+  claimIn,
+  isHealthy,
+  mayHold,
+  samePlace,
+  type Target,
+  targetsOf,
+} from './truth.js';
 
 /** An association can insist that the address is free. A release cannot, and in a default VPC it detaches. */
 export function takenFromStranger(address: Address, to: Place | undefined, evidence: Evidence): string | undefined {
@@ -112,4 +122,10 @@ export function overAllocated(address: Address, { seen, lagged, now }: Evidence)
     );
   const owned = allocatedBy(now, key).filter((each) => !isUnknowable(each) && !wasJustGivenBack(each)).length;
   return owned > Math.max(...limits) ? `${key} allocates its address number ${owned}` : undefined;
+}
+
+/** A namespace's allocations, but for those that a stranger has retagged for it too recently for a read to show. */
+export function knownUsage(namespace: string, { now, versionsOf }: Evidence): number {
+  const isItsOwn = (version: Address) => isOurs(version) && namespaceOf(version) === namespace;
+  return allocatedIn(now, namespace).filter((address) => versionsOf(address).every(isItsOwn)).length;
 }

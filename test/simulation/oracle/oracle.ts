@@ -10,14 +10,22 @@ import { type Deadline, deadlineOf, isFaultInForce, missedFailover, noteSighting
 import { type Circumstances, type Evidence, evidenceSince } from './evidence.js';
 import type { Frame } from './frame.js';
 import { labelledEarly, markedEarly, unmarkedWrongly } from './marks.js';
-import { displaced, leftForSilence, overAllocated, takenFromHealthy, takenFromStranger, wanters } from './moves.js';
+import {
+  displaced,
+  knownUsage,
+  leftForSilence,
+  overAllocated,
+  takenFromHealthy,
+  takenFromStranger,
+  wanters,
+} from './moves.js';
 import { noticeIn } from './notices.js';
 import { isClaimWrite, Past } from './past.js';
 import { reasonToYield } from './preference.js';
 import { groundForRelease } from './releases.js';
 import { silentDepartureMs } from './silence.js';
 import { unfitTaker } from './takers.js';
-import { allocatedIn, claimIn, samePlace } from './truth.js';
+import { claimIn, samePlace } from './truth.js';
 import { Turns } from './turns.js';
 
 export interface Violation {
@@ -255,7 +263,7 @@ export class Oracle {
     this.tally.add(twins.length > 1 ? 'duplicates allocated' : 'allocations');
     if (!this.circumstances.isWithinBounds()) return;
     this.check('no needless allocation', overAllocated(address, evidence));
-    const used = claim && !isPrivileged(claim) ? allocatedIn(evidence.now, claim.namespace).length : 0;
+    const used = claim && !isPrivileged(claim) ? knownUsage(claim.namespace, evidence) : 0;
     if (used > this.world.settings.maxAddressesPerNamespace)
       this.check('a tenant keeps to its limit', `it has ${used}`);
   }

@@ -135,9 +135,9 @@ export class Past {
   }
 
   /** A forbidden claim that is deleted leaves its addresses where they are, and takes its memory with it. */
-  hasDeletedForbiddenClaim(): boolean {
+  wasAbandoned({ allocationId }: Address): boolean {
     return this.frames.some(({ claims }) =>
-      claims.some((claim) => claim.isDeleting && isForbidden(claim) && claim.status.addresses.length > 0),
+      claims.some((claim) => claim.isDeleting && isForbidden(claim) && this.hasEverAskedFor(claim, allocationId)),
     );
   }
 
@@ -147,16 +147,13 @@ export class Past {
     );
   }
 
-  /** Whether the target has ever been healthy while it held the address. */
+  /** Whether the target has ever been healthy while it held the address, or while the pass ran that gave it the address. */
   hasHeldWhileHealthy({ allocationId }: Address, { uid }: Target, claim: Claim): boolean {
-    return this.frames.some((frame) =>
-      targetsOf(frame, claim).some(
-        (then) =>
-          then.uid === uid &&
-          then.best === healthy &&
-          samePlace(then.place, frame.addresses.get(allocationId)?.association),
-      ),
-    );
+    const isHealthyAt = (frame: Frame, place?: Place) =>
+      targetsOf(frame, claim).some((then) => then.uid === uid && then.best === healthy && samePlace(then.place, place));
+    const given = this.attachments.get(allocationId);
+    if (given && since(this.frames, given.at).some((frame) => isHealthyAt(frame, given.place))) return true;
+    return this.frames.some((frame) => isHealthyAt(frame, frame.addresses.get(allocationId)?.association));
   }
 
   /** By its spec at any time, and the address's tags at any time. */

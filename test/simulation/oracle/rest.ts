@@ -63,17 +63,18 @@ export function isFrozen(frame: Frame, address: Address, past: Past): boolean {
 }
 
 /** An address that a vanished claim left attached is not detached to be released, and the condition says so. */
-function isBlocked(frame: Frame, claim: Claim, hasVanished: boolean): boolean {
+function isBlocked(frame: Frame, claim: Claim, past: Past, hasVanished: boolean): boolean {
   const saysSo = claim.kind !== 'EipClaim' || claim.status.reason === 'ReleaseBlocked';
-  return hasVanished && saysSo && allocatedBy(frame, claim.key).some(({ association }) => association);
+  const wasLeftAttached = (address: Address) => address.association && (hasVanished || past.wasAbandoned(address));
+  return saysSo && allocatedBy(frame, claim.key).some(wasLeftAttached);
 }
 
 const transientReasons = ['Pending', 'assigning', 'reassigning', 'unassigning'];
 
-export function* claimsAreSettled(frame: Frame, hasVanished: boolean): Wrongs {
+export function* claimsAreSettled(frame: Frame, past: Past, hasVanished: boolean): Wrongs {
   for (const claim of frame.claims.filter((each) => !isForbidden(each))) {
     const { reason = '' } = claim.status;
-    if (claim.isDeleting && !isBlocked(frame, claim, hasVanished)) yield `${claim.key} is still being deleted`;
+    if (claim.isDeleting && !isBlocked(frame, claim, past, hasVanished)) yield `${claim.key} is still being deleted`;
     if (transientReasons.includes(reason) && !isLeftAsItWas(frame, claim)) yield `${claim.key} is still ${reason}`;
   }
 }
@@ -145,17 +146,19 @@ export function* targetsAreServed(
   frame: Frame,
   past: Past,
   foreignInterfaces: string[],
-  mayHaveForgotten: boolean,
+  mayHaveForgottenAny: boolean,
 ): Wrongs {
+  const mayBeForgotten = (address: Address) => mayHaveForgottenAny || past.wasAbandoned(address);
   const nodeInterfaces = frame.nodes.flatMap((node) => instanceOf(frame, node)?.interfaceIds ?? []);
-  const isLeftAlone = ({ address: { association, tags }, holder }: Holding) => {
+  const isLeftAlone = ({ address, holder }: Holding) => {
+    const { association, tags } = address;
     if (holder || !association) return false;
     if (foreignInterfaces.includes(association.interfaceId)) return tags[tag('takeover')] !== association.interfaceId;
-    return mayHaveForgotten && !nodeInterfaces.includes(association.interfaceId);
+    return mayBeForgotten(address) && !nodeInterfaces.includes(association.interfaceId);
   };
   for (const holding of holdings(frame).filter((each) => !isLeftAlone(each))) {
     const { claim, address, holder } = holding;
-    const { allocationId, association } = address;
+    const [{ allocationId, association }, mayHaveForgotten] = [address, mayBeForgotten(address)];
     const waiting = targetsOf(frame, claim).find(
       (each) => isStandby(frame, each) && mayHold(each, address) && shouldYield(holding, each, past, mayHaveForgotten),
     );
@@ -185,7 +188,10 @@ export function* claimsHaveTheirAddresses(frame: Frame, past: Past, hasVanished:
     const isAnyWaiting = targets.some((target) => isStandby(frame, target) && !names.includes(target.name));
     const lacks = count ? has.length < count && isOfUse : owned.length < (perTarget?.max ?? 0) && isAnyWaiting;
     if (lacks && mayAllocate && !isLeftAsItWas(frame, claim)) yield `${claim.key} has too few addresses`;
-    if (has.filter((each) => mayUse(claim, each)).length > countOf(claim) && !isBlocked(frame, claim, hasVanished))
+    if (
+      has.filter((each) => mayUse(claim, each)).length > countOf(claim) &&
+      !isBlocked(frame, claim, past, hasVanished)
+    )
       yield `${claim.key} has too many addresses`;
   }
 }

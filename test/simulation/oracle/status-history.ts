@@ -1,4 +1,5 @@
 /** `status.history` against the changes of holder that the emulator and the cluster saw. */
+import type { Cast } from '../histories/cast.js';
 import type { Request } from '../invocation.js';
 import { type Claim, tag } from './claims.js';
 import type { Frame } from './frame.js';
@@ -45,9 +46,12 @@ function nearMisses({ uid }: Claim, publicIp: string, name: string, past: Past):
 }
 
 /** An address on a node's own IP can follow a pod to a node that has taken the name of its own. */
-function namesakeNodes({ spec }: Claim, { frames }: Past): number {
-  const sharesNodeIp = spec.attachTo || frames.some(({ pods }) => pods.some((pod) => pod.spec?.hostNetwork));
-  const nodes = sharesNodeIp ? frames.flatMap((frame) => frame.nodes.map(({ metadata }) => metadata)) : [];
+function namesakeNodes({ spec }: Claim, podName: string, { frames }: Past): number {
+  const pods = frames.flatMap((frame) => frame.pods.filter(({ metadata }) => metadata.name === podName));
+  const hosts = new Set(pods.filter((pod) => spec.attachTo || pod.spec?.hostNetwork).map((pod) => pod.spec?.nodeName));
+  const nodes = frames.flatMap((frame) =>
+    frame.nodes.flatMap(({ metadata }) => (hosts.has(metadata.name) ? metadata : [])),
+  );
   return new Set(nodes.map(({ uid }) => uid)).size - new Set(nodes.map(({ name }) => name)).size;
 }
 
@@ -57,7 +61,7 @@ function* arrivalsHappened(claim: Claim, past: Past): Wrongs {
     if (!to) continue;
     const times = history.filter((each) => each.publicIp === publicIp && each.to === to).length;
     const untrue = times - arrivals(claim, publicIp, to, past);
-    if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past) + namesakeNodes(claim, past))
+    if (untrue > 0 && untrue > nearMisses(claim, publicIp, to, past) + namesakeNodes(claim, to, past))
       yield `${claim.key} tells ${times} times of ${publicIp} going to ${to}`;
   }
 }
@@ -74,16 +78,17 @@ function hasFreedAny({ frames, detachments }: Past): boolean {
   return freed.length > detachments;
 }
 
-/** The cases in which guarantees.md allows a wrong entry. `interferedAt` is 0 if no stranger has changed an address. */
+/** The cases in which guarantees.md allows a wrong entry. */
 export function couldMistakeHolder(
   past: Past,
   reads: { lagMs: number; unevenLag: boolean },
-  interferedAt: number,
+  { interferedAt, movedByHand }: Pick<Cast, 'interferedAt' | 'movedByHand'>,
 ): boolean {
   const { requests, struck } = past.world;
-  const isJustBefore = ({ operation, at = 0 }: Request) =>
-    operation === 'AssociateAddress' && at <= interferedAt && at + rememberedMs > interferedAt;
-  if (reads.lagMs === 0) return requests.some(isJustBefore);
+  const isSoonUndone = ({ operation, subject, at = 0 }: Request) =>
+    operation === 'AssociateAddress' &&
+    movedByHand.some((each) => each.allocationId === subject && at <= each.at && each.at < at + rememberedMs);
+  if (reads.lagMs === 0) return requests.some(isSoonUndone);
   const hasLostNotice = struck.some(({ kube }) => kube?.patch?.body.metadata?.annotations?.[tag('notice')]);
   return interferedAt > 0 || hasLostNotice || (reads.unevenLag && hasFreedAny(past));
 }
