@@ -21,7 +21,7 @@ import { couldServe, nextChance, type Unassigned } from './waiting.js';
 export { holderYields, isForThatName, isSameBorderGroup } from './filters.js';
 export { causeOfLoss, isOnRecord, lastZone, resumed } from './holders.js';
 export { preferredFaultsOf } from './preferred.js';
-export { isSilent, withUnreachableMoves } from './probes.js';
+export { isSilent, staysUntil, withUnreachableMoves } from './probes.js';
 export { expiresTooLate, openRequest } from './requested.js';
 export { type Assignment, couldServe, type PlacedAddress };
 

@@ -12,6 +12,7 @@ import {
   isSameBorderGroup,
   type PlacedAddress,
   type Placement,
+  staysUntil,
 } from '../placement/placement.js';
 import { describeTarget, isWaitingForIp, type Target } from '../targets/targets.js';
 
@@ -142,11 +143,17 @@ function shortfall(placement: Placement, context: Known): Readiness | undefined 
 }
 
 function failedHolder(placement: Placement): Readiness | undefined {
-  const { kept, waiting } = placement;
-  const { holder, address } = kept.find((placed) => placed.holder?.health === 'failed') ?? {};
-  if (!holder || !address) return undefined;
+  const { kept, waiting, view, context } = placement;
+  const placed = kept.find(({ holder }) => holder?.health === 'failed');
+  if (!placed?.holder) return undefined;
+  const { holder, address } = placed;
+  const state = `${describeTarget(holder)} holds ${address.publicIp} and ${holder.summary}`;
+  if (staysUntil(placed, view, context.now)) {
+    const message = `${state}. The address has just left that node for the same cause, so it moves again only when a minute has passed.`;
+    return { reason: 'HolderUnhealthy', message };
+  }
   const remedy = firstOf(waiting, (each) => whyUnserved(each, placement))?.message ?? 'Fix it, or add a standby.';
-  const message = `${describeTarget(holder)} holds ${address.publicIp} and ${holder.summary}, and no target can take over. ${remedy}`;
+  const message = `${state}, and no target can take over. ${remedy}`;
   return { reason: 'HolderUnhealthy', message, isRoutine: holder.object?.kind === 'Pod' && holder.object.deleting };
 }
 

@@ -110,6 +110,7 @@ describe('a holder that is reported silent', () => {
     renewLease(world, 'b');
     await world.run(silence(world, { a: 3 }));
     expect(world.holderOf(address)).toBe('a');
+    expect(world.readyCondition('egress')?.message).toContain('only when a minute has passed');
     await world.advance(60_000);
     await world.run();
     expect(world.holderOf(address)).toBe('b');
