@@ -136,9 +136,12 @@ function dueFailover(
       !isHeld(isAnnounced ? cluster : view, then, version, from)
     );
   });
-  const hasJustLeftIt = past.silentDepartures.some(
-    ({ nodeUid, at }) =>
-      at < readAt && at + silentDepartureMs >= readAt && holderOf(now, claim, from)?.node?.metadata.uid === nodeUid,
+  const hasJustLeftIt = past.reportedDepartures.some(
+    ({ allocationId, nodeUid, at }) =>
+      allocationId === address.allocationId &&
+      at < readAt &&
+      at + silentDepartureMs >= readAt &&
+      holderOf(now, claim, from)?.node?.metadata.uid === nodeUid,
   );
   if (!isDue || hasJustLeftIt) return undefined;
   const refused = refusedSince(readAt - passedOverMs, past);

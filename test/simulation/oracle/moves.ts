@@ -102,6 +102,16 @@ export function leftForSilence(address: Address, evidence: Evidence): string | u
   return address.association && steadyHolder(address, { ...evidence, now, lagged })?.holder.node?.metadata.uid;
 }
 
+/** The uid of the node that the address is on, if the pass could have seen a report of its silence. */
+export function reportedHosts({ association }: Address, { seen }: Evidence): string[] {
+  const hosts = seen.flatMap((frame) =>
+    frame.claims.flatMap((claim) =>
+      targetsOf(frame, claim).filter(({ place, mayTakeNone }) => mayTakeNone && samePlace(place, association)),
+    ),
+  );
+  return [...new Set(hosts.flatMap(({ node }) => node?.metadata.uid ?? []))];
+}
+
 /** A second address for the same request is the price of a lost reply. One for another request is not. */
 export function overAllocated(address: Address, { seen, lagged, now }: Evidence): string | undefined {
   const key = ownerOf(address) ?? '';

@@ -15,6 +15,7 @@ import {
   knownUsage,
   leftForSilence,
   overAllocated,
+  reportedHosts,
   takenFromHealthy,
   takenFromStranger,
   wanters,
@@ -235,6 +236,8 @@ export class Oracle {
 
   private judgeSilentDeparture(address: Address, evidence: Evidence): void {
     const [{ allocationId }, nodeUid, at] = [address, leftForSilence(address, evidence), this.world.clock.now()];
+    for (const uid of reportedHosts(address, evidence))
+      this.past.reportedDepartures.push({ allocationId, nodeUid: uid, at });
     if (!nodeUid) return;
     const { silentDepartures } = this.past;
     const last = silentDepartures.findLast((each) => each.allocationId === allocationId && each.nodeUid === nodeUid);

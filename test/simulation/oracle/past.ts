@@ -50,6 +50,8 @@ export class Past {
   readonly reports: SilentNode[] = [];
   /** When an address left a node for no other cause than its silence. */
   readonly silentDepartures: { allocationId: string; nodeUid: string; decidedAt: number; at: number }[] = [];
+  /** When an address left a node that was reported silent, whatever else was wrong with it. */
+  readonly reportedDepartures: { allocationId: string; nodeUid: string; at: number }[] = [];
   /** Those with an event about an instance. Each acts on it, even if it cannot store the notice. */
   readonly informed: Invocation[] = [];
   /** By call: when the turn that made it began. */
