@@ -1,10 +1,10 @@
 /** What holds while lag and stalls stay within bounds. Each check returns what is wrong, if anything. */
 import type { Address, Place } from '../../emulator/ec2/model.js';
-import { asksFor, type Claim, isActive, isOurs, namespaceOf, ownerOf, tag } from './claims.js';
+import { asksFor, type Claim, countOf, isActive, isOurs, namespaceOf, ownerOf, tag } from './claims.js';
 import { type Evidence, withNodesReadLater } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { starting } from './health.js';
-import { keeps, possibleOwners } from './ownership.js';
+import { keeps, mayBeSurplus, possibleOwners } from './ownership.js';
 import type { Past } from './past.js';
 import {
   addressAt,
@@ -80,13 +80,17 @@ function rightfulHolder(frame: Frame, claimUid: string, address: Address, past: 
 }
 
 export function steadyHolder(address: Address, evidence: Evidence): { owners: string[]; holder: Target } | undefined {
-  const { now, lagged, past } = evidence;
+  const { now, lagged, remembered, past } = evidence;
   const owners = possibleOwners(address, evidence);
   const holder = rightfulHolder(now, owners[0] ?? '', address, past);
   // A count that has just shrunk can meet a read that still shows an address which a stranger has released.
   const isKept = (ec2: Frame, uid: string) => keeps(mixed(now, ec2), claimIn(now, uid) as Claim, address);
+  // Or a confirmed move of an address that a stranger has since detached.
+  const hasRememberedRival = (claim: Claim) =>
+    allocatedBy(now, claim.key).length > countOf(claim) && remembered.some((ec2) => mayBeSurplus(ec2, claim, address));
   const isSteady = (uid: string) =>
-    lagged.every((frame) => rightfulHolder(frame, uid, address, past)?.uid === holder?.uid && isKept(frame, uid));
+    lagged.every((frame) => rightfulHolder(frame, uid, address, past)?.uid === holder?.uid && isKept(frame, uid)) &&
+    !hasRememberedRival(claimIn(now, uid) as Claim);
   return holder && owners.every(isSteady) ? { owners, holder } : undefined;
 }
 

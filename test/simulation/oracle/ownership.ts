@@ -24,9 +24,13 @@ export function possibleOwners(address: Address, { lagged, past }: Evidence): st
   return claims.length > 0 && claims.every(hasKeptIt) ? claims : [...new Set(askers.map(({ uid }) => uid))];
 }
 
-/** Whether the claim is in force, asks for the address, and has no surplus that it could be. Free ones go first. */
-export function keeps(frame: Frame, claim: Claim, address: Address): boolean {
-  const { allocationId } = address;
+/** Free addresses are given up first. */
+export function mayBeSurplus(frame: Frame, claim: Claim, { allocationId }: Address): boolean {
   const rivals = allocatedBy(frame, claim.key).filter((each) => each.allocationId !== allocationId && each.association);
-  return isActive(claim) && asksIn(frame, claim, address) && rivals.length < countOf(claim);
+  return rivals.length >= countOf(claim);
+}
+
+/** Whether the claim is in force, asks for the address, and has no surplus that it could be. */
+export function keeps(frame: Frame, claim: Claim, address: Address): boolean {
+  return isActive(claim) && asksIn(frame, claim, address) && !mayBeSurplus(frame, claim, address);
 }
