@@ -61,10 +61,16 @@ export function recheckAt(call: Move | Release, { claim }: ClaimView, context: C
   return claim.deleting ? context.now : undefined;
 }
 
+/** A read cannot tell which of a move's attempts has landed, so the latest still may. */
+function confirmByRead(move: Move, read: Association | undefined, { now }: Context): Move {
+  const lateAttempt = move.to && move.attempts > 1 ? { at: move.at, to: move.to } : move.lateAttempt;
+  return confirmMove({ ...move, lateAttempt }, { at: timestamp(now), to: move.to, associationId: read?.associationId });
+}
+
 function applyMove(read: KnownAddress, { view, move: stored }: RememberedMove, context: Context): Located {
   const { association: shown, unseen } = read;
-  const seen = { at: timestamp(context.now), to: stored.to, associationId: shown?.associationId };
-  const move = isOpen(stored) && !unseen && isProvedBy(shown, stored, context) ? confirmMove(stored, seen) : stored;
+  const move =
+    isOpen(stored) && !unseen && isProvedBy(shown, stored, context) ? confirmByRead(stored, shown, context) : stored;
   const association = believedAssociation(shown, move, context);
   // A read that shows it elsewhere may be older than any place that we knew of.
   const place = isOpen(move) || shows(association, move.to) ? undefined : move.to;

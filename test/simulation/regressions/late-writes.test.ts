@@ -4,6 +4,7 @@ import { resources } from '../../../lib/model/kube.js';
 import {
   annotationsOf,
   dnsKeys,
+  gateway,
   givenNodes,
   onEgressNodes,
   onSipPods,
@@ -177,4 +178,22 @@ test("an address that a late move put on an IP that another namespace's pod has 
   await world.clock.until(done);
   await world.run();
   expect(writes).toEqual(['AssociateAddress', 'DisassociateAddress', 'AssociateAddress']);
+});
+
+test('a repeated move that stalls too cannot take the address back from the next holder', async () => {
+  const { world, address } = await gateway();
+  let stalls = 2;
+  world.meddle = ({ operation }) =>
+    operation === 'AssociateAddress' && stalls-- > 0 ? { stallMs: 28_000 } : undefined;
+  world.setReady('a', false);
+  world.start();
+  await world.advance(1_000);
+  world.start();
+  await world.advance(33_000);
+  expect([stalls, world.holderOf(address)]).toEqual([0, 'b']);
+  world.setReady('a', true);
+  world.setReady('b', false);
+  await world.run();
+  await world.advance(20_000);
+  expect(world.holderOf(address)).toBe('a');
 });
