@@ -48,8 +48,8 @@ function demandByCount({ view, own, retagged }: OwnAllocations, count: number, {
   const [wanted, surplus] = [own.slice(0, count), own.slice(count)];
   const counted = [...demanding('keep', wanted), ...demanding('retagged', retagged.slice(0, count - wanted.length))];
   const recorded = surplus.filter(({ allocationId }) => view.records.has(allocationId));
-  // One that no read shows may have been released, so no other is given up in its favour.
-  if (surplus.length > 0 && wanted.some(({ unseen }) => unseen)) {
+  // One that no read shows, or whose release got no answer, may be gone. So no other is given up in its favour.
+  if (surplus.length > 0 && wanted.some(({ unseen, releasing }) => unseen || releasing)) {
     return { addresses: [...counted, ...demanding('keep', recorded)], dueAt: now + pollMs };
   }
   // After a needless replacement, only an address that the claim was keeping is a surplus because its count shrank.

@@ -92,6 +92,10 @@ export class Past {
     this.turnStarts.set(request, this.readAt(request.by));
   }
 
+  turnStartOf(request: Request): number {
+    return this.turnStarts.get(request) ?? request.sentAt;
+  }
+
   noteAddressesRead(ids: unknown[]): void {
     const old = since(this.frames, this.world.clock.now() - rememberedMs)[0];
     for (const address of this.now.addresses.values()) {

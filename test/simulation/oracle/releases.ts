@@ -3,13 +3,29 @@ import type { Address } from '../../emulator/ec2/model.js';
 import { type Claim, countOf, isForbidden, mayUse, ownerOf, tag } from './claims.js';
 import type { Evidence } from './evidence.js';
 import type { Frame } from './frame.js';
-import type { Past } from './past.js';
+import { type Past, rememberedMs } from './past.js';
 import { allocatedBy, claimIn, targetsOf } from './truth.js';
 
+/** Its release got no answer, and reads have outlasted the claim's wait for them. */
+function isTakenForKept(allocationId: string, { past, now }: Evidence): boolean {
+  const { requests, struck } = past.world;
+  const release = requests.findLast(
+    ({ operation, subject }) => operation === 'ReleaseAddress' && subject === allocationId,
+  );
+  const isUnanswered = struck.some(({ by, sentAt }) => by === release?.by && sentAt >= release.sentAt);
+  return !!release && isUnanswered && past.turnStartOf(release) + rememberedMs <= now.at;
+}
+
 /** What is left must be enough. One that a stranger took away counts while a read could still show it. */
-function isSurplus(claim: Claim, { now, lagged, past }: Evidence): boolean {
+function isSurplus(claim: Claim, evidence: Evidence): boolean {
+  const { now, lagged, past } = evidence;
+  const hasGrown = past.frames.some(({ claims }) =>
+    claims.some((then) => then.uid === claim.uid && countOf(then) < countOf(claim)),
+  );
   const owned = new Set(lagged.flatMap((frame) => allocatedBy(frame, claim.key).map((each) => each.allocationId)));
-  const counted = [...owned].filter((id) => now.addresses.has(id) || !past.released.has(id));
+  const counted = [...owned].filter(
+    (id) => now.addresses.has(id) || !past.released.has(id) || (hasGrown && isTakenForKept(id, evidence)),
+  );
   return counted.length > countOf(claim);
 }
 

@@ -1,5 +1,6 @@
 /** Faults in what is allocated and released, each as the shortest story that shows it. */
 import { expect, test } from 'vitest';
+import { NoReply } from '../../emulator/errors.js';
 import {
   allocating,
   egress,
@@ -224,4 +225,26 @@ test('a duplicate whose release has begun is not published while reads hide its 
     await world.advance(5_000);
   }
   expect([...releasing].map((id) => published.has(id))).toEqual([false]);
+});
+
+test('a count that is raised again while two releases are in doubt keeps the address that is still there', async () => {
+  const world = new World();
+  const resize = (count: number) =>
+    world.applyClaim('spare', { addresses: { allocate: { count, reclaimPolicy: 'Release' } } });
+  resize(3);
+  await settle(world);
+  const [kept, released, spared] = idsOf(world, 'spare');
+  world.ec2.faults.readLagMs = 10_000;
+  world.meddle = ({ operation, subject }) =>
+    operation === 'ReleaseAddress'
+      ? { failure: { error: new NoReply('reset'), acts: subject === released } }
+      : undefined;
+  resize(1);
+  world.start();
+  await world.advance(400);
+  world.meddle = () => undefined;
+  resize(2);
+  await settle(world);
+  await settle(world);
+  expect(existingIds(world)).toEqual([kept, spared]);
 });
