@@ -19,7 +19,7 @@ const mayImport = {
   'lib/doctor': [...adapters, 'lib/import', 'lib/manifests', 'lib/pass', 'lib/plan', 'lib/sources'],
   'lib/cli': [...adapters, 'lib/doctor', 'lib/import', 'lib/manifests', 'lib/pass', 'lib/sources'],
   infra: ['lib/manifests', 'lib/sources'],
-  functions: ['lib/cli', 'lib/forwarder', 'lib/install', 'lib/kube', 'lib/lambda', 'lib/manifests', 'lib/sources'],
+  functions: [...adapters, 'lib/cli', 'lib/forwarder', 'lib/install', 'lib/lambda', 'lib/manifests', 'lib/sources'],
   tools: ['lib'],
 };
 
@@ -79,15 +79,9 @@ export default {
       { path: '^lib/model/(?!(backoff|clock|ports)\\.ts$)' },
     ),
     forbid(
-      'sdk-client-outside-adapter',
+      'sdk-outside-adapter',
       { pathNot: within('lib/aws', 'tools') },
-      { path: packages('@aws-sdk/client-') },
-    ),
-    // The forwarder signs its own requests, since a client would not fit into its ConfigMap.
-    forbid(
-      'signing-outside-adapter',
-      { pathNot: within('lib/aws', 'lib/forwarder', 'tools') },
-      { path: packages('@aws-sdk/(?!client-)|@smithy/|@aws-crypto/') },
+      { path: packages('@aws-sdk/|@smithy/|@aws-crypto/') },
     ),
     forbid('cdk-outside-infra', { pathNot: within('infra') }, { path: packages('aws-cdk-lib|constructs') }),
     forbid('tools-run-without-vitest', { path: within('tools') }, { path: packages('@?vitest') }),

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
+import { webhookClient } from '../../lib/aws/webhook.js';
 import { loadClusterAccess, parseConfig } from '../../lib/forwarder/config.js';
 import { startForwarder } from '../../lib/forwarder/forwarder.js';
 import { healthServer } from '../../lib/forwarder/health.js';
-import { webhookClient } from '../../lib/forwarder/send/webhook.js';
+import { measured } from '../../lib/forwarder/metrics/metrics.js';
 import { createKubeClient } from '../../lib/kube/client.js';
 import { createWatcher } from '../../lib/kube/watcher.js';
 import { logger } from '../../lib/lambda/logs.js';
@@ -25,7 +26,7 @@ async function main(): Promise<void> {
     sources,
     watcher: createWatcher(client),
     client,
-    post,
+    post: measured(post),
     clock: steadyClock,
     log: logger as Log,
     probing: { client, ...probes },

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { InputError, parseInput } from '../model/input.js';
 import { defaultProbePort } from '../model/probes.js';
 import { parseSettingsVariable, type Settings } from '../model/settings.js';
-import type { Webhook } from './send/webhook.js';
+import type { Webhook } from '../model/webhook.js';
 
 export interface ForwarderConfig {
   settings: Settings;

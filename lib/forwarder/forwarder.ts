@@ -6,13 +6,13 @@
  */
 import { setMaxListeners } from 'node:events';
 import { leaseRef } from '../model/scopes.js';
+import type { Post } from '../model/webhook.js';
 import { TrackedCluster } from './changes/changes.js';
 import type { Context } from './context.js';
 import type { ClaimFigures } from './metrics/claims.js';
 import { NodeLeases } from './probes/node-leases.js';
 import { type Probing, startProber } from './probes/probes.js';
 import { Sender } from './send/send.js';
-import type { Post } from './send/webhook.js';
 import { startWatch, watchOne } from './watch/watch.js';
 
 const pingEveryMs = 5 * 60_000;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { type ClaimFigures, figuresOf, maxListedClaims } from '../../lib/forwarder/metrics/claims.js';
-import { measure, scrape } from '../../lib/forwarder/metrics/metrics.js';
+import { measured, scrape } from '../../lib/forwarder/metrics/metrics.js';
 import { parseState } from '../../lib/model/state.js';
 
 function given() {
@@ -66,8 +66,8 @@ test("a claim's series end with it", async () => {
 test('a call is counted by its purpose and result, and its failure is passed on', async () => {
   const { series } = given();
 
-  await measure('silence', Promise.resolve());
-  await expect(measure('ping', Promise.reject(new Error('refused')))).rejects.toThrow('refused');
+  await measured(() => Promise.resolve())('Node a fell silent', { silence: { nodes: [] } });
+  await expect(measured(() => Promise.reject(new Error('refused')))('ping')).rejects.toThrow('refused');
 
   expect(await series(/^eip_forwarder_requests_total.* 1$/)).toEqual([
     'eip_forwarder_requests_total{purpose="silence",result="ok"} 1',

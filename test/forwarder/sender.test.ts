@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Sender } from '../../lib/forwarder/send/send.js';
-import type { RequestDetails } from '../../lib/forwarder/send/webhook.js';
 import { maxHintedScopes, privilegedScope } from '../../lib/model/scopes.js';
+import type { RequestDetails } from '../../lib/model/webhook.js';
 import { VirtualClock } from '../simulation/clock.js';
 
 interface Request extends RequestDetails {

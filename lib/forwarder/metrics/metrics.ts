@@ -5,6 +5,7 @@
  */
 import { Counter, Gauge, Histogram, register } from 'prom-client';
 import { version } from '../../model/version.js';
+import type { Post } from '../../model/webhook.js';
 import { type ClaimFigures, publishClaims } from './claims.js';
 
 /** A probe is `sent`, and may then get an `answer` or turn out `unsent`. Silence has no counter. */
@@ -34,13 +35,16 @@ const purposes = ['change', 'silence', 'ping'] as const;
 // Prometheus sees no increase in a counter that first appears at 1.
 for (const purpose of purposes) for (const result of ['ok', 'error']) requests.inc({ purpose, result }, 0);
 
-/** Counts and times a call to the webhook that has just begun. */
-export async function measure(purpose: (typeof purposes)[number], call: Promise<void>): Promise<void> {
-  const stopTimer = durations.startTimer();
-  const [{ status }] = await Promise.allSettled([call]);
-  stopTimer();
-  requests.inc({ purpose, result: status === 'fulfilled' ? 'ok' : 'error' });
-  return call;
+/** The same, with each call counted and timed. */
+export function measured(post: Post): Post {
+  return async (reason, details) => {
+    const [call, stopTimer] = [post(reason, details), durations.startTimer()];
+    const [{ status }] = await Promise.allSettled([call]);
+    stopTimer();
+    const purpose = details?.silence ? 'silence' : reason === 'ping' ? 'ping' : 'change';
+    requests.inc({ purpose, result: status === 'fulfilled' ? 'ok' : 'error' });
+    return call;
+  };
 }
 
 /** In Prometheus's text format. */

@@ -3,15 +3,15 @@
  *
  * An invocation goes on when its request is given up, so none ever is. Instead a further request waits until the Lease
  * shows that the functions are at work. It waits only for requests of its own priority or a higher one, so a gateway's
- * failover never waits for a tenant. `due.ts` reads when work is due, and `webhook.ts` signs and sends a request.
+ * failover never waits for a tenant. `due.ts` reads when work is due.
  */
 import { backoffMs } from '../../model/backoff.js';
 import type { KubeObject } from '../../model/kube.js';
 import type { Clock, Log } from '../../model/ports.js';
 import { everyScope, maxHintedScopes, privilegedScope, type Scope } from '../../model/scopes.js';
+import type { Post, RequestDetails } from '../../model/webhook.js';
 import { type AddOptions, type Entry, WorkQueue } from '../../queue/queue.js';
 import { DueTime } from './due.js';
-import type { Post, RequestDetails } from './webhook.js';
 
 /** Stands in the queue for the work that the Lease says is due. No scope has this name. */
 const dueKey = '(due)';

@@ -1,14 +1,14 @@
+/** The forwarder's calls to the webhook function. It signs them itself, since an SDK client would not fit into its ConfigMap. */
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { globalAgent, request as httpsRequest } from 'node:https';
 import { text as readText } from 'node:stream/consumers';
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { describeNetworkError } from '../../model/connection.js';
-import { reportLifeMs, type SilenceReport } from '../../model/probes.js';
-import type { Scope } from '../../model/scopes.js';
-import { timestamp } from '../../model/time.js';
-import { measure } from '../metrics/metrics.js';
+import { describeNetworkError } from '../model/connection.js';
+import { reportLifeMs } from '../model/probes.js';
+import { timestamp } from '../model/time.js';
+import type { Post, RequestDetails, Webhook } from '../model/webhook.js';
 
 /** Longer than a pass. Giving up on a request does not stop its pass, and only leads to another. */
 const answerTimeoutMs = 90_000;
@@ -21,25 +21,6 @@ const stsTimeouts = { connectionTimeout: connectTimeoutMs, requestTimeout: 10_00
 const noCredentials =
   'This pod has no AWS credentials. Check the eks-pod-identity-agent add-on, or the OIDC provider with IRSA. ' +
   'A pod gets them only when it is created: kubectl rollout restart deployment/eip-reconciler-forwarder';
-
-export interface Webhook {
-  url: URL;
-  region: string;
-}
-
-/** What a request says beside its reason, which is only for the log. */
-export interface RequestDetails {
-  /** Absent means all, unless `due` is set. */
-  scopes?: Scope[];
-  /** It asks for the work that the Lease says is due. */
-  due?: true;
-  /** This replica will call when work is due, so the function need not wait for it. */
-  callsBack?: true;
-  silence?: Pick<SilenceReport, 'nodes'>;
-}
-
-/** One request, which fails unless the function has taken it. */
-export type Post = (reason: string, details?: RequestDetails) => Promise<void>;
 
 /** The `Date` header drops the fraction of its second. */
 const dateResolutionMs = 1_000;
@@ -124,9 +105,5 @@ export function webhookClient({ url, region }: Webhook): WebhookClient {
     }
   }
 
-  return {
-    post: (reason, details) =>
-      measure(details?.silence ? 'silence' : reason === 'ping' ? 'ping' : 'change', post(reason, details)),
-    problems: () => problems,
-  };
+  return { post, problems: () => problems };
 }
