@@ -7,14 +7,13 @@
 import { keys } from '../../model/keys.js';
 import { describeRef, type Resource, refOf, resources } from '../../model/kube.js';
 import type { ListQuery } from '../../model/ports.js';
-import { everyScope, scopeOf } from '../../model/scopes.js';
+import { everyScope, type Scope, scopeOf } from '../../model/scopes.js';
 import { hasLabel } from '../../model/selector.js';
 import { nodeView } from '../../model/views.js';
 import { kindsOf, podSelectorsOf } from '../../sources/source.js';
 import type { Context } from '../context.js';
 import type { Sender } from '../send/send.js';
 import type { Subject } from '../watch/watch.js';
-import { type CatchUp, catchingUp } from './catch-up.js';
 import { ClaimTracker } from './claims.js';
 import { NodeTracker } from './nodes.js';
 import { podLookups } from './pod-lookups.js';
@@ -33,7 +32,9 @@ export class TrackedCluster {
   /** Changes with a claim, and with whatever else a plan would see. */
   revision = 0;
   private readonly lookUp: (query: ListQuery) => void;
-  private readonly catchUp: CatchUp;
+  private openLists = 0;
+  /** Of the lists that have ended since none was open. */
+  private readonly listedScopes = new Set<Scope>();
 
   constructor(
     private readonly context: Context,
@@ -45,12 +46,7 @@ export class TrackedCluster {
     });
     this.pods = new PodTracker(context, this.claims);
     this.nodes = new NodeTracker(context, this.claims, this.pods);
-    this.catchUp = catchingUp(context.clock, (namespaces) => {
-      this.revision++;
-      const scopes = namespaces.map((namespace) => (namespace ? scopeOf(namespace, context.settings) : everyScope));
-      sender.send('The forwarder listed objects', scopes);
-    });
-    this.lookUp = podLookups(context, this.pods, this.catchUp);
+    this.lookUp = podLookups(context, this.pods, (namespace, list) => this.catchUp(namespace, list));
     const inEachNamespace = (context.settings.watchNamespaces ?? [undefined]).flatMap((namespace) => [
       ...context.sources.flatMap(kindsOf).map((resource) => this.subject(this.claims, resource, namespace)),
       this.subject(this.pods, resources.pod, namespace),
@@ -76,6 +72,25 @@ export class TrackedCluster {
         this.sender.send(reason, scopes, urgency === 'deferred' ? deferMs : 0);
       },
     };
+  }
+
+  /** A list shows what is, and not what changed on the way, so a pass must follow it. Lists that overlap share one. */
+  private async catchUp<Value>(namespace: string | undefined, list: () => Promise<Value>): Promise<Value> {
+    const reason = 'The forwarder listed objects';
+    const scope = namespace ? scopeOf(namespace, this.context.settings) : everyScope;
+    this.openLists++;
+    try {
+      const value = await list();
+      this.revision++;
+      this.listedScopes.add(scope);
+      this.sender.send(reason, [scope], deferMs);
+      return value;
+    } finally {
+      if (--this.openLists === 0) {
+        this.sender.send(reason, [...this.listedScopes]);
+        this.listedScopes.clear();
+      }
+    }
   }
 
   private async listInto(tracker: Tracker, resource: Resource, namespace?: string): Promise<string> {

@@ -3,7 +3,6 @@ import { backoffMs } from '../../model/backoff.js';
 import { isFault } from '../../model/faults.js';
 import type { ListQuery } from '../../model/ports.js';
 import type { Context } from '../context.js';
-import type { CatchUp } from './catch-up.js';
 import type { PodTracker } from './pods.js';
 
 /** Each holds a page of pods in memory. */
@@ -24,7 +23,7 @@ type Turn = Map<string, ListQuery>;
 export function podLookups(
   { clock, log, signal }: Context,
   pods: PodTracker,
-  catchUp: CatchUp,
+  catchUp: (namespace: string | undefined, list: () => Promise<void>) => Promise<void>,
 ): (query: ListQuery) => void {
   const limit = pLimit(concurrentLists);
   const waiting = new Map<string | undefined, Turn>();
