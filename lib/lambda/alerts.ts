@@ -1,12 +1,15 @@
 /**
  * The check that runs each minute. A pass sees one scope and a sweep is too rare, so neither can feed a quick alarm.
- * This only lists the claims: it needs no Lease, no EC2 and no forwarder.
+ * This only reads the claims: it needs no Lease, no EC2 and no forwarder.
  */
 import { type Alert, type AlertName, alertNames, alertRules, alertsOf } from '../model/alerts.js';
+import type { Claim } from '../model/claim.js';
+import { ignoring } from '../model/faults.js';
 import { alertBus, type Notification } from '../model/notifications.js';
 import { isPrivileged } from '../model/rights.js';
 import { everyScope } from '../model/scopes.js';
 import { readClaims } from '../pass/observe/claims.js';
+import { withHeldDeletions } from '../pass/observe/deletion.js';
 import type { Environment } from '../pass/observe/environment.js';
 import { publish } from './metrics.js';
 
@@ -27,10 +30,17 @@ function notificationOf(cluster: string, alert: AlertName, news: Alert[]): Notif
   return { detailType: 'Claim Alert', detail: { summary, cluster, alert, claims } };
 }
 
+/** A deleted claim that is protected or paused is served as before, and so its address can be down. */
+async function asServed(claims: Claim[], environment: Environment): Promise<Claim[]> {
+  if (!claims.some(({ deleting }) => deleting)) return claims;
+  return (await ignoring('refused', withHeldDeletions(claims, environment))) ?? claims;
+}
+
 /** An alarm's own message cannot name a claim, so an event does. If it rejects, Lambda's retry sends that event again. */
 export async function checkAlerts(scheduledAt: number, environment: Environment): Promise<AlertCounts> {
   const { settings, ports } = environment;
-  const { claims, unread, errors } = await readClaims(everyScope, environment);
+  const { claims: listed, unread, errors } = await readClaims(everyScope, environment);
+  const claims = await asServed(listed, environment);
   for (const error of errors) ports.log.warn(error);
   const lacksPrivileged = unread.some((namespace) => namespace !== undefined && isPrivileged(namespace, settings));
 

@@ -46,3 +46,8 @@ export async function attempt<Value>(call: Promise<Value>): Promise<Read<Value>>
     throw error;
   }
 }
+
+/** `undefined` for a call that fails in this way, such as a removal of what has gone already. */
+export function ignoring<Value>(kind: FaultKind, call: Promise<Value>): Promise<Value | undefined> {
+  return call.catch((error) => (isFault(error, kind) ? undefined : Promise.reject(error)));
+}

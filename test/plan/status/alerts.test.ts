@@ -1,5 +1,6 @@
 /** What the check of each minute makes of the status that passes have written. */
 import { describe, expect, test } from 'vitest';
+import { checkAlerts } from '../../../lib/lambda/alerts.js';
 import { alertNames, alertsOf } from '../../../lib/model/alerts.js';
 import { everyScope } from '../../../lib/model/scopes.js';
 import { readClaims } from '../../../lib/pass/observe/claims.js';
@@ -38,6 +39,20 @@ describe('an address with no working holder', () => {
     world.deletePod('a', 'voice');
     await world.run();
     expect(await alertsAfter(world, minute)).toEqual(['new tenantAddressDown']);
+  });
+
+  test.each([
+    [true, 1],
+    [false, 0],
+  ])('of a deleted claim with deletionProtection %s counts %i', async (deletionProtection, addressDown) => {
+    const { world } = await gateway({ deletionProtection }, []);
+    await world.run(world.stop('a'));
+    world.deleteClaim('egress');
+    // By then it is no news, so no event is sent.
+    await world.advance(2 * minute);
+    const { settings, sources } = world;
+    const checking = checkAlerts(world.clock.now(), { settings, sources, ports: world.ports() });
+    expect(await world.clock.until(checking)).toMatchObject({ addressDown });
   });
 
   test('is none if it has never had one', async () => {
