@@ -13,7 +13,7 @@ import type { Ports } from '../model/ports.js';
 import { type RouteTable, tableOfSubnet } from '../model/routes.js';
 import type { Settings } from '../model/settings.js';
 import { nodeView } from '../model/views.js';
-import { readCni } from '../pass/observe/cni.js';
+import { readCni } from '../pass/observe/outbound.js';
 import { type ClaimsPreview, previewClaims } from './preview.js';
 import { Skip } from './skip.js';
 

@@ -4,7 +4,7 @@ import { createAuditor } from '../aws/auditor.js';
 import { createNotifier } from '../aws/notifier.js';
 import { isFault } from '../model/faults.js';
 import type { Log } from '../model/ports.js';
-import type { Report } from '../model/report.js';
+import { emptyReport, type Report } from '../model/report.js';
 import { parseSettingsVariable, type Settings } from '../model/settings.js';
 import type { Trigger } from '../model/trigger.js';
 import type { NodeIndex } from '../pass/trigger/instances.js';
@@ -50,8 +50,7 @@ async function readQuota(): Promise<number | undefined> {
 
 function failure(error: unknown): Report {
   if (!isFault(error)) logger.error('Unexpected error', error as Error);
-  const errors = [(error as Error).message];
-  return { outcome: 'failed', passes: 0, actions: [], claims: [], unclaimed: [], warnings: [], errors };
+  return { ...emptyReport(), outcome: 'failed', errors: [(error as Error).message] };
 }
 
 function createReconciler(settings: Settings): Reconciler {

@@ -60,3 +60,7 @@ export interface Report {
   /** What failed is queued in the Lease, and the caller calls when that is due, so it need not repeat its request. */
   willRetry?: true;
 }
+
+export function emptyReport(): Report {
+  return { outcome: 'coalesced', passes: 0, actions: [], claims: [], unclaimed: [], warnings: [], errors: [] };
+}

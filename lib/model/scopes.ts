@@ -20,19 +20,8 @@ export function scopeOf(namespace: string | undefined, settings: Settings): Scop
   return namespace === undefined || isPrivileged(namespace, settings) ? privilegedScope : namespace;
 }
 
-/** The scopes that a read or a pass is about. */
-export type Coverage = { only: readonly Scope[] } | { except: readonly Scope[] };
-
-export function coverageOf(scopes: readonly Scope[]): Coverage {
-  return scopes.includes(everyScope) ? { except: [] } : { only: scopes };
-}
-
-export function covers(coverage: Coverage, scope: Scope): boolean {
-  return 'only' in coverage ? coverage.only.includes(scope) : !coverage.except.includes(scope);
-}
-
-export function coversAll(coverage: Coverage): boolean {
-  return 'except' in coverage && coverage.except.length === 0;
+export function covers(wider: Scope, scope: Scope): boolean {
+  return wider === everyScope || wider === scope;
 }
 
 /** Whether anything in it is ours to read. */

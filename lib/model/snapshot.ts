@@ -8,15 +8,15 @@ import type { NodeLease } from './node-lease.js';
 import type { Chore } from './plan.js';
 import type { Pods } from './pods.js';
 import type { RouteFacts } from './routes.js';
-import type { Coverage } from './scopes.js';
+import type { Scope } from './scopes.js';
 
 /** The world as one pass read it. It is never edited: what a step has done gives a new one. */
 export interface Snapshot {
   /** When the reads began. */
   readonly readAt: number;
   readonly vpcId: string;
-  /** The scopes that it is about. Of the others it knows only `otherClaims` and the addresses. */
-  readonly coverage: Coverage;
+  /** It may be `everyScope`. Of the others it knows only `otherClaims` and the addresses. */
+  readonly scope: Scope;
   /** Only the likely ends of failovers have been described, so it serves for those and nothing else. */
   readonly isPartial: boolean;
   readonly claims: readonly Readonly<Claim>[];

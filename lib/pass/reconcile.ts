@@ -7,17 +7,17 @@ import { unlessAborted } from '../model/clock.js';
 import { observe } from './observe/observe.js';
 import type { Result } from './result.js';
 import { Steps } from './steps.js';
-import type { Shared, Task } from './task.js';
+import type { Task } from './task.js';
 
 /** How long a snapshot is worked from. A large scope is slow to read, so its snapshot is made to last. */
 const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const;
 
 /** Throws a `Fault` if the scope cannot be read. */
-export async function reconcile(task: Task, shared: Shared, mayBePartial = !task.isThorough): Promise<Result> {
-  const { scope, isThorough, retriesRefusals, interrupted, yieldToTriggers } = task;
-  const { now } = shared.ports.clock;
-  const [startedAt, ec2] = [now(), shared.reads.since(task.queuedAt)];
-  const reading = observe(scope, { ec2, isThorough, mayBePartial, retriesRefusals }, { ...shared, yieldToTriggers });
+export async function reconcile(task: Task, mayBePartial = !task.isThorough): Promise<Result> {
+  const { scope, isThorough, retriesRefusals, interrupted } = task;
+  const { now } = task.ports.clock;
+  const [startedAt, ec2] = [now(), task.reads.since(task.queuedAt)];
+  const reading = observe(scope, { ec2, isThorough, mayBePartial, retriesRefusals }, task);
   // What only a sweep reads can take long, and can wait.
   const observed = await (isThorough ? unlessAborted(reading, interrupted) : reading);
   if (!observed) return { unfinished: 'routine' };
@@ -25,7 +25,7 @@ export async function reconcile(task: Task, shared: Shared, mayBePartial = !task
   const { leastMs, mostMs, timesItsRead } = snapshotAge;
   const stopAt = now() + Math.min(mostMs, Math.max(leastMs, timesItsRead * (now() - startedAt)));
   const { snapshot, awaitsMove } = observed;
-  const result = await new Steps(snapshot, awaitsMove, task, shared).run(stopAt);
+  const result = await new Steps(snapshot, awaitsMove, task, stopAt).run();
   // A partial snapshot serves for failovers only.
-  return snapshot.isPartial ? reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, shared, false) : result;
+  return snapshot.isPartial ? reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false) : result;
 }

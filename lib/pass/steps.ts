@@ -15,18 +15,17 @@ import { type Pass, Progress } from './apply/progress.js';
 import { reserveDuring, reservedByOthers } from './apply/reservations.js';
 import type { Reservation } from './lease/stored.js';
 import { withJournalsOf } from './observe/claims.js';
-import { needsCni, readCni } from './observe/cni.js';
 import { hasLookups, lookUp } from './observe/lookups.js';
-import { needsNetwork, readNetwork } from './observe/network.js';
+import { withOutboundFacts } from './observe/outbound.js';
 import { scopesWithPodsOn } from './observe/pods.js';
 import { type Result, readdressed, resultOf } from './result.js';
-import type { Shared, Task } from './task.js';
+import type { Task } from './task.js';
 
 /** How long an interrupted reconcile still waits for a further read, or a stream of triggers would starve it. */
 const readPatienceMs = 300;
 
 export class Steps {
-  private readonly pass: Shared & Pass;
+  private readonly pass: Task & Pass;
   /** Those whose claim's journal is in the snapshot. */
   private readonly reservationsSeen = new Set<Reservation>();
   private mustStop = false;
@@ -34,18 +33,18 @@ export class Steps {
   constructor(
     private snapshot: Snapshot,
     private readonly awaitsMove: boolean,
-    private readonly task: Task,
-    shared: Shared,
+    task: Task,
+    stopAt: number,
   ) {
-    this.pass = { ...shared, progress: new Progress(new Pace(shared.throttle)) };
+    this.pass = { ...task, stopAt, progress: new Progress(new Pace(task.throttle)) };
   }
 
-  async run(stopAt: number): Promise<Result> {
-    const { pass, task, snapshot: observed } = this;
-    if (!this.awaitsMove) await task.yieldToTriggers();
+  async run(): Promise<Result> {
+    const { pass, snapshot: observed } = this;
+    if (!this.awaitsMove) await pass.yieldToTriggers();
     let last = this.plan();
     while (!this.mustStop && (await this.advance(last))) {
-      this.mustStop ||= pass.ports.clock.now() >= stopAt;
+      this.mustStop ||= pass.ports.clock.now() >= pass.stopAt;
       last = this.plan();
     }
     // What EC2 has answered is stored in any case.
@@ -55,13 +54,13 @@ export class Steps {
     // Pods of any namespace can ask for their node's address.
     pass.enqueueLater(scopesWithPodsOn(readdressed(observed, last), 'enriched', pass));
     // Unless it has changed something, another sweep would find what the one that queued it found.
-    if (task.followsSweep && pass.progress.runs.size === 0) pass.progress.concerns.delete(everyScope);
-    return resultOf(task.scope, last, this.snapshot, !this.mustStop, pass);
+    if (pass.followsSweep && pass.progress.runs.size === 0) pass.progress.concerns.delete(everyScope);
+    return resultOf(pass.scope, last, this.snapshot, !this.mustStop, pass);
   }
 
   private plan(): Plan {
     const { ports, settings, progress } = this.pass;
-    const options = { nonce: ports.newId(), budget: budgetOf(progress, this.mustStop) };
+    const options = { nonce: ports.newId(), budget: budgetOf(progress, this.snapshot, this.mustStop) };
     const planned = plan(this.snapshot, settings, ports.clock.now(), options);
     for (const scope of planned.concerns) progress.concerns.add(scope);
     progress.failoverBlocked ||= this.awaitsMove && planned.blocked.length > 0;
@@ -76,7 +75,7 @@ export class Steps {
     else {
       const reading = this.readFurther(planned);
       if (reading) await this.waitFor(reading);
-      else if (step) await this.take(step).then(this.task.yieldToTriggers);
+      else if (step) await this.take(step).then(this.pass.yieldToTriggers);
       else return false;
     }
     return true;
@@ -84,20 +83,15 @@ export class Steps {
 
   /** The snapshot with the next thing that the plan lacks, if it lacks any. */
   private readFurther(planned: Plan): Promise<Snapshot> | undefined {
-    const { snapshot, task, pass } = this;
+    const { snapshot, pass } = this;
     if (hasLookups(planned.lookups)) return lookUp(planned.lookups, snapshot, pass);
-    if (needsNetwork(planned, snapshot, task.isThorough)) {
-      const reading = readNetwork(pass.reads.since(task.queuedAt), pass.ports, planned.subnetsKnown === 'some');
-      return reading.then(({ network }) => ({ ...snapshot, network }));
-    }
-    if (!needsCni(planned, snapshot, task.isThorough)) return undefined;
-    return readCni(pass.ports.cluster).then((cni) => ({ ...snapshot, cni }));
+    return withOutboundFacts(planned, snapshot, pass.isThorough, pass.reads.since(pass.queuedAt), pass.ports);
   }
 
   /** Takes the step, or else waits for what it needs first, after which it is planned again. */
   private async take(step: Step): Promise<void> {
     const { snapshot, pass } = this;
-    const { scope, interrupted } = this.task;
+    const { scope, interrupted } = pass;
     const [{ clock }, { pace }] = [pass.ports, pass.progress];
     const plans = step.claims.map(({ plan }) => plan).filter(({ chains }) => chains.length > 0);
     const reserved = reservedByOthers(plans, scope, snapshot.readAt, pass.reservations);
@@ -132,7 +126,7 @@ export class Steps {
   private async waitFor(reading: Promise<Snapshot>, step?: Step): Promise<void> {
     const [{ progress, ports }, attempted] = [this.pass, attempt(reading)];
     const read =
-      (await within(readPatienceMs, attempted, ports.clock)) ?? (await unlessAborted(attempted, this.task.interrupted));
+      (await within(readPatienceMs, attempted, ports.clock)) ?? (await unlessAborted(attempted, this.pass.interrupted));
     this.mustStop = !read?.known;
     if (read?.known) this.snapshot = read.value;
     else if (read) {

@@ -11,7 +11,7 @@ export interface Context {
 
 /** Whether the plan may act in this namespace or, without one, on nodes. */
 export function isOwnScope(namespace: string | undefined, { snapshot, settings }: Context): boolean {
-  return covers(snapshot.coverage, scopeOf(namespace, settings));
+  return covers(snapshot.scope, scopeOf(namespace, settings));
 }
 
 /** Part of a stage's result: when a fresh read may find more to do. */

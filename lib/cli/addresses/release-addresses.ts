@@ -3,7 +3,7 @@
 import { previewPass } from '../../doctor/preview.js';
 import { aboutAddress } from '../../model/audit.js';
 import type { Address } from '../../model/ec2.js';
-import { attempt, isFault } from '../../model/faults.js';
+import { attempt, ignoring } from '../../model/faults.js';
 import type { Ports } from '../../model/ports.js';
 import type { Settings } from '../../model/settings.js';
 import { tagKeys } from '../../model/tags.js';
@@ -35,11 +35,6 @@ interface Job {
   outcomes: Map<string, Outcome>;
 }
 
-/** Somebody else has released it, or an earlier try whose answer was lost. */
-function unlessReleased(write: Promise<void>): Promise<void> {
-  return write.catch((error) => (isFault(error, 'notFound') ? undefined : Promise.reject(error)));
-}
-
 const isLeft = ({ allocationId }: Address, { ids, outcomes }: Job): boolean =>
   ids.has(allocationId) && !outcomes.has(allocationId);
 
@@ -48,7 +43,8 @@ const isStale = ({ tags }: Address, { stamp }: Job): boolean => tags[tagKeys.rel
 /** Before the Lease is taken, since the wait can be long. */
 async function stampAll(job: Job): Promise<void> {
   const { ec2, clock } = job.ports;
-  for (const id of job.ids) await withRetries(() => unlessReleased(ec2.tag(id, { [tagKeys.releasing]: job.stamp })));
+  for (const id of job.ids)
+    await withRetries(() => ignoring('notFound', ec2.tag(id, { [tagKeys.releasing]: job.stamp })));
   const deadline = clock.now() + readLag.atMostMs;
   while (clock.now() < deadline && (await ec2.addresses()).some((each) => isLeft(each, job) && isStale(each, job))) {
     await clock.sleep(readLag.pollMs);
@@ -70,7 +66,7 @@ async function takeTurn(lease: Lease, job: Job): Promise<void> {
     for (const each of recorded)
       if (each.allocation.allocationId === address.allocationId) await giveUp(each, ports.cluster);
     await lease.guard();
-    await unlessReleased(ports.ec2.release(address));
+    await ignoring('notFound', ports.ec2.release(address));
     const { owner: claim, namespace } = rightsByAnyTool(address, settings);
     job.record({ event: 'Released', ...aboutAddress(address), claim, namespace });
   }

@@ -17,8 +17,14 @@ import { plannedSave } from './reporting.js';
 import { patchesFor, save } from './save.js';
 import { allOf, asCall, runWrites } from './writes.js';
 
-/** How many claims are stored, and how many pods and nodes marked, in one step. */
-const clusterBatch = 40;
+/**
+ * How many claims are stored, and how many pods and nodes marked, in one step. It grows with the scope, since a plan of
+ * that follows each step, and nothing else can run meanwhile.
+ */
+function clusterBatch({ claims, pods }: Snapshot): number {
+  const size = [...pods.values()].reduce((sum, { size }) => sum + size, claims.length);
+  return Math.max(40, Math.ceil(size / 8));
+}
 
 /** The part of a plan that is carried out before the next plan is made. */
 export interface Step {
@@ -28,8 +34,8 @@ export interface Step {
 }
 
 /** The last step of a pass begins nothing. */
-export function budgetOf({ pace, failed }: Progress, isLast: boolean): PlanOptions['budget'] {
-  return { addressChains: isLast ? 0 : pace.batch, clusterChains: isLast ? 0 : clusterBatch, failed };
+export function budgetOf({ pace, failed }: Progress, snapshot: Snapshot, isLast: boolean): PlanOptions['budget'] {
+  return { addressChains: isLast ? 0 : pace.batch, clusterChains: isLast ? 0 : clusterBatch(snapshot), failed };
 }
 
 /** A status that can wait is not stored beside a failover. In the last step, only outcomes are. */
@@ -43,7 +49,7 @@ export function nextStep(
   const urgent = [plan, ...open].some(({ chains }) => chains.some((chain) => chain.urgent));
   const isBusy = (claimPlan: ClaimPlan): boolean => writesJournal(claimPlan, progress);
   const claims = open.filter(isBusy).map((busy) => ({ plan: busy, patches: patchesFor(busy, sources) }));
-  const limit = urgent || isLast ? 0 : claims.length + clusterBatch;
+  const limit = urgent || isLast ? 0 : claims.length + clusterBatch(snapshot);
   for (const other of open) {
     if (claims.length >= limit) break;
     const patches = isBusy(other) ? [] : patchesFor(other, sources);
@@ -102,7 +108,7 @@ export async function apply(
     })),
     ...chains.map((chain) => ({ isBulk: namespaceOf(chain) !== undefined, run: () => runChain(chain, context) })),
   ];
-  const { leftOver } = await runWrites(writes, context.activity, interrupted, ports.clock);
+  const { leftOver } = await runWrites(writes, context, interrupted);
   const faults = effects.calls.map(({ outcome }) => outcome.fault);
   progress.pace.note(faults, urgent, ports.clock.now());
   return { snapshot: withEffects(snapshot, effects), hasCalledEc2: faults.length > 0, leftOver };

@@ -32,8 +32,3 @@ export async function edit(
   }
   throw new Fault('transient', `Somebody else changed ${describeRef(ref)} before each of ${maxAttempts} attempts`);
 }
-
-/** For a write whose aim is met if its object has gone. */
-export async function unlessGone(call: Promise<unknown>): Promise<void> {
-  await call.catch((error) => (isFault(error, 'notFound') ? undefined : Promise.reject(error)));
-}

@@ -60,4 +60,8 @@ export interface Pass extends Environment {
   actions: ActionReport[];
   /** The Lease's record, which outlasts the pass. */
   markWrites: MarkWrites;
+  /** From then on its snapshot is too old to begin anything from. */
+  stopAt: number;
+  /** Comes before work that can wait. It resolves once no other scope has a head start. */
+  yieldToTriggers(): Promise<void>;
 }

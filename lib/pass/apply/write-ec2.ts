@@ -1,9 +1,8 @@
 import type { Origin } from '../../model/ec2.js';
-import { Fault, isFault, isTransient } from '../../model/faults.js';
+import { Fault, ignoring, isFault, isTransient } from '../../model/faults.js';
 import type { AddressAction, GatewayAction } from '../../model/plan.js';
 import type { Ec2 } from '../../model/ports.js';
 import type { Outcome } from '../../plan/journal/journal.js';
-import { unlessGone } from './edit.js';
 
 async function withOnePool({ publicIpv4Pools = [], ...origin }: Origin, ec2: Ec2): Promise<Origin> {
   if (publicIpv4Pools.length === 0) return origin;
@@ -35,9 +34,9 @@ function send(
 ): Promise<void> {
   switch (action.type) {
     case 'disassociate':
-      return unlessGone(ec2.disassociate(action.from.associationId));
+      return ignoring('notFound', ec2.disassociate(action.from.associationId));
     case 'release':
-      return action.isNew ? ec2.release(action.address) : unlessGone(ec2.release(action.address));
+      return action.isNew ? ec2.release(action.address) : ignoring('notFound', ec2.release(action.address));
     case 'tag':
       return ec2.tag(action.address.allocationId, action.tags);
     case 'untag':
@@ -46,7 +45,7 @@ function send(
     case 'replaceRoute':
       return ec2[action.type](action.route, action.to);
     case 'deleteRoute':
-      return unlessGone(ec2.deleteRoute(action.route));
+      return ignoring('notFound', ec2.deleteRoute(action.route));
     case 'setSourceCheck':
       return ec2.modifyInterface(action.networkInterfaceId, { checksSource: action.isOn });
   }

@@ -1,5 +1,5 @@
 import type { Marks, Node, Pod } from '../../model/cluster.js';
-import { attempt, Fault } from '../../model/faults.js';
+import { attempt, Fault, ignoring } from '../../model/faults.js';
 import { keys } from '../../model/keys.js';
 import { type KubeObject, type ObjectRef, type Patch, resources } from '../../model/kube.js';
 import type { DryRunAction, MarkAction, ObjectAction } from '../../model/plan.js';
@@ -7,7 +7,7 @@ import type { Cluster, Ports } from '../../model/ports.js';
 import { kubeTimestamp } from '../../model/time.js';
 import type { Environment } from '../observe/environment.js';
 import { viewOfNode, viewOfPod } from '../observe/views.js';
-import { edit, unlessGone } from './edit.js';
+import { edit } from './edit.js';
 
 export type MarkChange = Extract<MarkAction, { from: Marks }>;
 
@@ -27,9 +27,9 @@ function gatePatch(open: boolean, now: number): Patch {
   return { subresource: 'status', strategic: true, body: { status: { conditions: [condition] } } };
 }
 
-export function unmarkCiliumNode(cluster: Cluster, name: string, labels: string[]): Promise<void> {
+export function unmarkCiliumNode(cluster: Cluster, name: string, labels: string[]): Promise<unknown> {
   const body = { metadata: { labels: Object.fromEntries(labels.map((key) => [key, null])) } };
-  return unlessGone(cluster.patch({ resource: resources.ciliumNode, name }, { body }));
+  return ignoring('notFound', cluster.patch({ resource: resources.ciliumNode, name }, { body }));
 }
 
 /** Nothing if the node already has, or lacks, a taint with that key. */
@@ -95,16 +95,6 @@ export async function dryRun({ object, actions }: DryRunAction, ports: Ports): P
   return faults.find(({ kind }) => kind !== 'conflict') ?? 'accepted';
 }
 
-/** The answer to a write lacks a notice that the pass knows, and that could not be stored. */
-function noticesAfter(action: ObjectAction, last: Node, answer: Node): Pick<Node, 'notice' | 'silence'> {
-  const isUnchanged = (key: string): boolean =>
-    last.annotations[key] === answer.annotations[key] && !(action.type === 'removeNotice' && action.key === key);
-  return {
-    notice: (isUnchanged(keys.notice) ? last : answer).notice,
-    silence: (isUnchanged(keys.unreachable) ? last : answer).silence,
-  };
-}
-
 /**
  * Gives the pod or node with its new marks. Its IP and health stay as they were read: a change of those needs reads of
  * EC2 too. Throws `notFound` or `conflict` if it has gone, been replaced or been marked by another.
@@ -116,7 +106,6 @@ export async function writeMark(action: ObjectAction, last: Node | Pod, environm
     const { resourceVersion, labels, annotations, written, gateOpen } = viewOfPod(answer, environment.sources);
     return { ...last, resourceVersion, labels, annotations, written, gateOpen };
   }
-  const node = viewOfNode(answer, environment.sources);
-  const { resourceVersion, labels, annotations, written, taints } = node;
-  return { ...last, resourceVersion, labels, annotations, written, taints, ...noticesAfter(action, last, node) };
+  const { resourceVersion, labels, annotations, written, taints, notice, silence } = viewOfNode(answer, environment);
+  return { ...last, resourceVersion, labels, annotations, written, taints, notice, silence };
 }

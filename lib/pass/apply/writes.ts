@@ -1,7 +1,7 @@
 /** How a step's writes run, so that neither their number nor one that hangs holds up the scope's next failover. */
 import pLimit from 'p-limit';
 import { within } from '../../model/clock.js';
-import type { Clock } from '../../model/ports.js';
+import type { Pass } from './progress.js';
 
 export interface Write {
   /** A tenant can make any amount of it: a status beside no call, or a pod's marks. */
@@ -22,7 +22,7 @@ export function asCall<Value>(call: Promise<Value>, activity: Activity): Promise
 }
 
 /** A few at a time, so that the API server has room for a failover. */
-const bulkAtOnce = 6;
+const bulkAtOnce = 3;
 
 /** How long a step that is interrupted goes on with its other writes. */
 const patienceMs = 150;
@@ -36,14 +36,15 @@ export async function allOf(tasks: Promise<unknown>[]): Promise<void> {
 /** Gives the writes that it has not waited for, if there are any. They must end before the Lease is given back. */
 export async function runWrites(
   writes: Write[],
-  activity: Activity,
-  interrupted: AbortSignal | undefined,
-  clock: Clock,
+  { activity, ports: { clock }, stopAt, yieldToTriggers }: Pass & { activity: Activity },
+  interrupted?: AbortSignal,
 ): Promise<{ leftOver?: Promise<void> }> {
   const limit = pLimit(bulkAtOnce);
-  const ended = allOf(
-    writes.map(({ isBulk, run }) => (isBulk ? limit(() => (activity.isCutShort ? undefined : run())) : run())),
-  );
+  async function runBulk({ run }: Write): Promise<void> {
+    await yieldToTriggers();
+    if (!activity.isCutShort && clock.now() < stopAt) await run();
+  }
+  const ended = allOf(writes.map((write) => (write.isBulk ? limit(runBulk, write) : write.run())));
   const settled = Promise.allSettled([ended]);
   for (
     let wasCalling = activity.calls > 0;

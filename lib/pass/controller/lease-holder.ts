@@ -46,8 +46,10 @@ export async function hold(
   async function followLease(ended: AbortSignal): Promise<void> {
     for (await clock.sleep(pollMs, ended); !ended.aborted; await clock.sleep(pollMs, ended)) {
       await lease.refresh();
+      const requested = requestedScopes(lease.latest);
       if (!mayGoOn()) queue.wake();
-      else if (!ended.aborted && requestedScopes(lease.latest).length > 0) {
+      else if (!ended.aborted && requested.length > 0) {
+        for (const scope of requested) workers.headStarts.give(scope);
         const taking = lease.takeRequests();
         workers.whenKnown(taking);
         await taking;

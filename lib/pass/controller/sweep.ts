@@ -7,11 +7,8 @@ import type { Snapshot } from '../../model/snapshot.js';
 import { plan } from '../../plan/plan.js';
 import { findingsOf } from '../apply/reporting.js';
 import { needsSaving } from '../apply/save.js';
-import { needsCni, readCni } from '../observe/cni.js';
-import type { Environment } from '../observe/environment.js';
-import { needsNetwork, readNetwork } from '../observe/network.js';
 import { observe } from '../observe/observe.js';
-import { ifArrived } from '../observe/reads.js';
+import { withOutboundFacts } from '../observe/outbound.js';
 import { SharedReads } from '../observe/shared-reads.js';
 import type { Failure, Result } from '../result.js';
 import type { Task } from '../task.js';
@@ -23,7 +20,7 @@ export interface Found {
   dueAt?: number;
 }
 
-function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Environment): Found[] {
+function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task): Found[] {
   const unsaved = planned.claims.filter((each) => needsSaving(each, snapshot, sources));
   const outOfDate = new Set(unsaved.map(({ claim }) => scopeOf(claim.namespace, settings)));
   return [...planned.scopes].map(([scope, { hasWork, hasUrgentWork, isBlocked, dueAt }]) => {
@@ -33,31 +30,24 @@ function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Envir
 }
 
 /** Throws a `Fault` if the cluster cannot be read. */
-export async function sweep(task: Task, environment: Environment, onFound: (found: Found) => void): Promise<Result> {
-  const [{ ports, settings }, { retriesRefusals, yieldToTriggers }] = [environment, task];
-  const readingCni = readCni(ports.cluster);
+export async function sweep(task: Task, onFound: (found: Found) => void): Promise<Result> {
+  const { ports, settings, retriesRefusals } = task;
   // What it reads is not shared, since it is large and would be kept for as long as the Lease.
   const ec2 = new SharedReads(ports).since(ports.clock.now());
-  let { snapshot } = await observe(
-    everyScope,
-    { ec2, isThorough: true, retriesRefusals },
-    { ...environment, yieldToTriggers },
-  );
-  await yieldToTriggers();
-  snapshot = { ...snapshot, cni: await ifArrived(readingCni) };
+  let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);
+  await task.yieldToTriggers();
   let planned = plan(snapshot, settings, ports.clock.now());
-  let found = foundIn(planned, snapshot, environment);
-  const lacksNetwork = needsNetwork(planned, snapshot, true);
-  if (lacksNetwork || needsCni(planned, snapshot, true)) {
-    // No failover waits for the routes or the CNI.
+  let found = foundIn(planned, snapshot, task);
+  const reading = withOutboundFacts(planned, snapshot, true, ec2, ports);
+  if (reading) {
     found.filter(({ work }) => work === 'urgent').forEach(onFound);
-    const { network } = lacksNetwork ? await readNetwork(ports.ec2, ports, planned.subnetsKnown === 'some') : snapshot;
-    snapshot = { ...snapshot, network, cni: await readingCni };
+    snapshot = await reading;
+    await task.yieldToTriggers();
     planned = plan(snapshot, settings, ports.clock.now());
-    found = foundIn(planned, snapshot, environment).map((each) => ({ ...each, work: each.work && 'routine' }));
+    found = foundIn(planned, snapshot, task).map((each) => ({ ...each, work: each.work && 'routine' }));
   }
   found.forEach(onFound);
-  environment.audit?.(observations(planned, snapshot, settings));
+  task.audit?.(observations(planned, snapshot, settings));
   const error: Failure | undefined =
     snapshot.errors.length > 0 ? { kind: 'transient', messages: [...snapshot.errors] } : undefined;
   return { error, warnings: [...snapshot.warnings], findings: findingsOf(planned, snapshot) };

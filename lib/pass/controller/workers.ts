@@ -2,21 +2,20 @@
 
 import { unlessAborted } from '../../model/clock.js';
 import { attempt, isFault } from '../../model/faults.js';
+import type { Cluster } from '../../model/ports.js';
 import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
 import type { Entry, WorkQueue } from '../../queue/queue.js';
 import { priorities } from '../lease/stored.js';
 import { reconcile } from '../reconcile.js';
 import { failedRead, type Result } from '../result.js';
 import type { Shared, Task } from '../task.js';
+import { HeadStarts } from './head-starts.js';
 import type { Results } from './results.js';
 import { requeue } from './retry.js';
 import { type Found, sweep } from './sweep.js';
 
 /** Routine work leaves room for triggers, and the privileged scope never waits for a worker. */
 const workers = { routine: 8, all: 10 } as const;
-
-/** Long enough for a failover. Workers share one thread, and a large scope's plan takes it for tenths of a second. */
-const headStartMs = 600;
 
 export interface WorkOptions {
   /** When to start nothing further. */
@@ -27,7 +26,7 @@ export interface WorkOptions {
 }
 
 export class Workers {
-  private readonly shared: Shared;
+  readonly headStarts: HeadStarts;
   private readonly interrupts = new Map<Scope, AbortController>();
   /** A trigger has named these since their last reconcile began. */
   private readonly triggered = new Set<Scope>();
@@ -35,16 +34,15 @@ export class Workers {
   private readonly swept = new Set<Scope>();
   /** Reconciles, look-ups and writes. `run` waits for them all. */
   private readonly pending = new Set<Promise<unknown>>();
-  private triggeredAt = 0;
   /** A lost Lease, or a defect. */
   private fatal?: unknown;
 
   constructor(
     private readonly queue: WorkQueue,
-    shared: Omit<Shared, 'enqueueLater'>,
+    private readonly shared: Shared,
     private readonly options: WorkOptions,
   ) {
-    this.shared = { ...shared, enqueueLater: (finding) => this.whenKnown(finding, (scope) => queue.add(scope)) };
+    this.headStarts = new HeadStarts(shared.ports.clock);
   }
 
   /** Works until nothing is ready, or until it may not go on and what it has begun has ended. */
@@ -59,22 +57,9 @@ export class Workers {
     if (this.fatal) throw this.fatal;
   }
 
-  /** A reconcile of that scope that is under way has read too early, and so ends after its current step. */
   trigger(scope: Scope): void {
-    this.queue.add(scope, { priority: priorities.triggered });
-    if (scope === everyScope) return;
-    this.triggered.add(scope);
-    this.triggeredAt = this.now();
-    this.interrupts.get(scope)?.abort();
-  }
-
-  /** For work that begins now: once its own head start is over, it waits out that of the latest trigger. */
-  private yielding(interrupted: AbortSignal): Task['yieldToTriggers'] {
-    const startedAt = this.now();
-    return async () => {
-      const waitMs = this.now() < startedAt + headStartMs ? 0 : this.triggeredAt + headStartMs - this.now();
-      if (waitMs > 0) await this.shared.ports.clock.sleep(waitMs, interrupted);
-    };
+    this.headStarts.give(scope);
+    this.restart(scope);
   }
 
   /** Scopes that cannot be looked up may be any. */
@@ -85,6 +70,14 @@ export class Workers {
 
   private now(): number {
     return this.shared.ports.clock.now();
+  }
+
+  /** A reconcile of that scope that is under way has read too early, and so ends after its current step. */
+  private restart(scope: Scope): void {
+    this.queue.add(scope, { priority: priorities.triggered });
+    if (scope === everyScope) return;
+    this.triggered.add(scope);
+    this.interrupts.get(scope)?.abort();
   }
 
   private track(work: Promise<unknown>): void {
@@ -125,8 +118,13 @@ export class Workers {
   }
 
   private taskFor({ key: scope, at, addedAt, failures }: Entry, interrupted: AbortSignal): Task {
-    const followsSweep = this.swept.has(scope);
+    const [{ ports }, followsSweep] = [this.shared, this.swept.has(scope)];
+    const yieldToTriggers = (): Promise<void> => this.headStarts.waitOut(scope, interrupted);
+    const listAs: Cluster['listAs'] = (resource, query, reduce) =>
+      ports.cluster.listAs(resource, { ...query, betweenPages: yieldToTriggers }, reduce);
     return {
+      ...this.shared,
+      ports: { ...ports, cluster: { ...ports.cluster, listAs } },
       scope,
       // A retry can use any read that began after its failure, so scopes that fail together share one.
       queuedAt: failures > 0 ? addedAt : Math.max(at, addedAt),
@@ -135,23 +133,24 @@ export class Workers {
       isThorough: !this.triggered.delete(scope) && followsSweep,
       retriesRefusals: this.options.byHand && !this.options.results.has(scope),
       interrupted,
-      yieldToTriggers: this.yielding(interrupted),
+      yieldToTriggers,
+      enqueueLater: (finding) => this.whenKnown(finding, (found) => this.queue.add(found)),
     };
   }
 
   private async reconcile(task: Task): Promise<Result> {
-    const result = await reconcile(task, this.shared);
+    const result = await reconcile(task);
     if (task.isThorough && !result.unfinished) this.swept.delete(task.scope);
     return result;
   }
 
   private async sweep(task: Task): Promise<Result> {
-    const sweeping = sweep(task, this.shared, (found) => this.addFound(found));
+    const sweeping = sweep(task, (found) => this.addFound(found));
     return (await unlessAborted(sweeping, task.interrupted)) ?? { unfinished: 'routine' };
   }
 
   private addFound({ scope, work, dueAt }: Found): void {
-    if (work === 'urgent') this.trigger(scope);
+    if (work === 'urgent') this.restart(scope);
     else if (work) this.queue.add(scope);
     else if (dueAt !== undefined) this.queue.add(scope, { at: dueAt, priority: priorities.triggered });
     if (work) this.swept.add(scope);

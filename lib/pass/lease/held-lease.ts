@@ -1,4 +1,4 @@
-import { attempt } from '../../model/faults.js';
+import { attempt, ignoring } from '../../model/faults.js';
 import type { KubeObject, ObjectRef, Patch } from '../../model/kube.js';
 import { writeTimeoutMs } from '../../model/ports.js';
 import { leaseKeys, type Scope } from '../../model/scopes.js';
@@ -12,7 +12,6 @@ import {
   microTime,
   renewEveryMs,
   specOf,
-  unlessConflict,
 } from './record.js';
 import { requestedScopes } from './requests.js';
 import { forgetting, openStored } from './stored.js';
@@ -155,7 +154,8 @@ export async function take(
   const annotations = { ...changes.annotations, ...dueAt(now + durationMs), ...(hasLapsed && forgetting) };
   const { resource, ...metadata } = ref;
   const fresh = { apiVersion: resource.apiVersion, kind: resource.kind, metadata, spec };
-  const taken = await unlessConflict(
+  const taken = await ignoring(
+    'conflict',
     lease
       ? ports.cluster.patch(ref, change(lease, spec, annotations))
       : ports.cluster.create(resource, annotated(fresh, annotations)),

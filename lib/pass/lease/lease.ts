@@ -5,7 +5,7 @@
  */
 
 import { backoffMs } from '../../model/backoff.js';
-import { attempt, Fault } from '../../model/faults.js';
+import { attempt, Fault, ignoring } from '../../model/faults.js';
 import { keys } from '../../model/keys.js';
 import type { KubeObject, ObjectRef } from '../../model/kube.js';
 import type { NodeNews } from '../../model/node-news.js';
@@ -20,7 +20,6 @@ import {
   liveWaiter,
   renewEveryMs,
   specOf,
-  unlessConflict,
   type Waiter,
 } from './record.js';
 import { addingNews, requestedScopes, requesting } from './requests.js';
@@ -104,7 +103,8 @@ async function leave(
   const left = { ...requesting(lease, force ? [] : scopes), ...(news.length > 0 && addingNews(lease, news, now)) };
   const annotations = { ...left, ...place };
   const isWritten =
-    Object.keys(annotations).length === 0 || (await unlessConflict(cluster.patch(ref, change(lease, {}, annotations))));
+    Object.keys(annotations).length === 0 ||
+    (await ignoring('conflict', cluster.patch(ref, change(lease, {}, annotations))));
   return isWritten ? { isWaiter: waiter?.id === id || keys.waiter in place } : undefined;
 }
 

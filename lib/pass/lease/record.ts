@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { isFault } from '../../model/faults.js';
 import { keys } from '../../model/keys.js';
 import type { KubeObject, Patch } from '../../model/kube.js';
 import { parseAnnotation } from '../../model/lenient.js';
@@ -36,11 +35,6 @@ export function liveWaiter(lease: KubeObject | undefined, now: number): Waiter |
 
 export function change({ metadata }: KubeObject, spec: Record<string, unknown>, annotations: Annotations): Patch {
   return { body: { metadata: { resourceVersion: metadata.resourceVersion, annotations }, spec } };
-}
-
-/** `undefined` for a write that lost a race. */
-export function unlessConflict(write: Promise<KubeObject>): Promise<KubeObject | undefined> {
-  return write.catch((error) => (isFault(error, 'conflict') ? undefined : Promise.reject(error)));
 }
 
 /**

@@ -87,10 +87,8 @@ async function readKind(
   const { ports, settings } = environment;
   const kind = source.claims?.resource === resource ? source.claims : undefined;
   const withinLimits = claimLimiter(settings);
-  const betweenPages =
-    query.namespace && isPrivileged(query.namespace, settings) ? undefined : environment.yieldToTriggers;
   const list = await attempt(
-    ports.cluster.listAs(resource, { ...query, betweenPages }, (object) => {
+    ports.cluster.listAs(resource, query, (object) => {
       const claim = kind && withinLimits(claimOf(object, source.name, kind, settings));
       return { claim, object: !claim || claim.object === object ? object : undefined };
     }),
@@ -174,7 +172,7 @@ export async function withJournalsOf(names: string[], snapshot: Snapshot, enviro
   if (errors[0]) throw new Fault('transient', errors[0]);
   const others = claims.filter(
     ({ namespace, state }) =>
-      hasCalls(state.memory) && !covers(snapshot.coverage, scopeOf(namespace, environment.settings)),
+      hasCalls(state.memory) && !covers(snapshot.scope, scopeOf(namespace, environment.settings)),
   );
   return { ...snapshot, otherClaims: [...indexBy([...snapshot.otherClaims, ...others], ({ key }) => key).values()] };
 }

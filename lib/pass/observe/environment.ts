@@ -14,8 +14,6 @@ export interface Environment {
   notify?(notifications: Notification[]): void;
   /** The same, for the audit log. */
   audit?(records: NewRecord[]): void;
-  /** Pauses a long list of tenants' claims, whose pages take the thread and the API server from a failover. */
-  yieldToTriggers?(): Promise<void>;
   /** Adds what triggers know of a node, and could not write on it. */
   withUnstoredNews?(node: Node): Node;
 }

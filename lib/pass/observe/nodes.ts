@@ -3,7 +3,7 @@ import type { Node } from '../../model/cluster.js';
 import type { Address } from '../../model/ec2.js';
 import type { Read } from '../../model/faults.js';
 import { keys } from '../../model/keys.js';
-import { type KubeObject, resources } from '../../model/kube.js';
+import { resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
 import { mayUse, type Rights, rightsOf } from '../../model/rights.js';
 import { selectionOf, selectsByTags } from '../../model/selection.js';
@@ -24,12 +24,8 @@ export interface NodeRead {
 
 const byName = (nodes: Node[]): Snapshot['nodes'] => indexBy(nodes, ({ name }) => name);
 
-function viewOf(object: KubeObject, { sources, withUnstoredNews = (node) => node }: Environment): Node {
-  return withUnstoredNews(viewOfNode(object, sources));
-}
-
 function list(selector: Selector | undefined, environment: Environment): Promise<Node[]> {
-  return environment.ports.cluster.listAs(resources.node, { selector }, (object) => viewOf(object, environment));
+  return environment.ports.cluster.listAs(resources.node, { selector }, (object) => viewOfNode(object, environment));
 }
 
 export async function readAllNodes(environment: Environment): Promise<NodeRead> {
@@ -56,7 +52,7 @@ export async function withNodesNamed(read: NodeRead, names: string[], environmen
   const objects = await Promise.all(
     missing.map((name) => environment.ports.cluster.get({ resource: resources.node, name })),
   );
-  const found = objects.flatMap((object) => (object ? viewOf(object, environment) : []));
+  const found = objects.flatMap((object) => (object ? viewOfNode(object, environment) : []));
   return { ...read, nodes: byName([...read.nodes.values(), ...found]) };
 }
 

@@ -8,14 +8,13 @@ import { attempt, Fault, type Read } from '../../model/faults.js';
 import { groupBy } from '../../model/lists.js';
 import type { ChoreAction } from '../../model/plan.js';
 import { allPods } from '../../model/pods.js';
-import { coverageOf, covers, everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
+import { covers, everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { withoutFixableRefusals } from '../../plan/journal/journal.js';
 import { plan } from '../../plan/plan.js';
 import { withoutGatewayRefusals } from '../../plan/routes/routes.js';
 import type { SourceView } from '../../sources/source.js';
 import { readClaims, readOtherClaims, type SourceRead } from './claims.js';
-import { readCni } from './cni.js';
 import { withHeldDeletions } from './deletion.js';
 import { type Environment, tagSchemesOf } from './environment.js';
 import { describeAhead, instancesToDescribe, instancesToRestore } from './instances.js';
@@ -24,7 +23,6 @@ import { nodesToCompare } from './likely-moves.js';
 import { withinPodLimit } from './limits.js';
 import { leaseErrors, readNodeLeases, readProbeCoverage } from './liveness.js';
 import { lookUp } from './lookups.js';
-import { readLikelyNetwork, readNetwork } from './network.js';
 import {
   type NodeRead,
   namesOfHolders,
@@ -33,6 +31,7 @@ import {
   withNodesNamed,
   withNodesOfAddresses,
 } from './nodes.js';
+import { readCni, readLikelyNetwork, readNetwork } from './outbound.js';
 import { readPods } from './pods.js';
 import { ahead, denials, ifArrived } from './reads.js';
 import { readRouteFacts } from './routes.js';
@@ -83,7 +82,7 @@ function choresOf(
 export async function observe(scope: Scope, options: ReadOptions, environment: Environment): Promise<Observed> {
   const { ports, settings, sources } = environment;
   const { ec2, isThorough = false, mayBePartial = false } = options;
-  const hasNodes = covers(coverageOf([scope]), privilegedScope);
+  const hasNodes = covers(scope, privilegedScope);
   const isWhole = scope === everyScope || (hasNodes && isThorough);
 
   // First the cluster, which says what to ask EC2 about.
@@ -92,6 +91,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const listed = listing.then(({ claims }) => claims);
   const readingRoutes = ahead(listed.then((all) => readRouteFacts(all, environment)));
   const readingNetwork = isThorough ? ahead(listed.then((all) => readLikelyNetwork(all, ec2, environment))) : undefined;
+  const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
   const claimedNodes = (): Promise<NodeRead> | NodeRead =>
     hasNodes ? readClaimedNodes(listed, environment) : { nodes: new Map(), isAll: false };
   const readingNodes = isWhole ? readAllNodes(environment) : claimedNodes();
@@ -138,7 +138,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const snapshot: Snapshot = {
     readAt: ec2.readAt,
     vpcId: ports.vpcId,
-    coverage: coverageOf([scope]),
+    scope,
     isPartial,
     claims: options.retriesRefusals ? claims.map(withoutRefusals) : claims,
     otherClaims: others.claims,
@@ -155,6 +155,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
     interfaces: named.found,
     branchInterfaces,
     network: await ifArrived(readingNetwork),
+    cni: await ifArrived(readingCni),
     routeFacts,
     tagSchemes: tagSchemesOf(environment),
     enrichments: sources.flatMap(({ enrichment }) => enrichment ?? []),

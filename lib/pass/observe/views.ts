@@ -2,12 +2,13 @@ import type { Node, Pod } from '../../model/cluster.js';
 import type { KubeObject } from '../../model/kube.js';
 import { nodeView, podView } from '../../model/views.js';
 import { inheritedMarks, type Source } from '../../sources/source.js';
+import type { Environment } from './environment.js';
 
 /** A longer annotation is none of ours, and a pod's author can make it 256 KiB. */
 const longestMark = 2_000;
 
-export function viewOfNode(object: KubeObject, sources: Source[]): Node {
-  return nodeView(object, inheritedMarks(object, sources));
+export function viewOfNode(object: KubeObject, { sources, withUnstoredNews = (node) => node }: Environment): Node {
+  return withUnstoredNews(nodeView(object, inheritedMarks(object, sources)));
 }
 
 export function viewOfPod(object: KubeObject, sources: Source[]): Pod {

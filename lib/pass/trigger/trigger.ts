@@ -5,7 +5,7 @@
 
 import { isFault } from '../../model/faults.js';
 import type { PlannedEvent } from '../../model/plan.js';
-import type { Report } from '../../model/report.js';
+import { emptyReport, type Report } from '../../model/report.js';
 import { dueAtOf, everyScope, isWatched, leaseRef, privilegedScope, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Settings } from '../../model/settings.js';
 import { timestamp } from '../../model/time.js';
@@ -120,15 +120,7 @@ async function respond(trigger: Trigger, invocation: Invocation, report: Report)
 
 /** A failure is in the report: only a defect is thrown. */
 export async function run(trigger: Trigger, invocation: Invocation): Promise<Report> {
-  const report: Report = {
-    outcome: 'coalesced',
-    passes: 0,
-    actions: [],
-    claims: [],
-    unclaimed: [],
-    warnings: [],
-    errors: [],
-  };
+  const report = emptyReport();
   try {
     await respond(trigger, invocation, report);
   } catch (error) {

@@ -1,7 +1,7 @@
 import type { Node, Pod } from '../../model/cluster.js';
 import { keys } from '../../model/keys.js';
 import { groupBy } from '../../model/lists.js';
-import { coversAll, scopeOf } from '../../model/scopes.js';
+import { everyScope, scopeOf } from '../../model/scopes.js';
 import { matcher } from '../../model/selector.js';
 import { type Context, isOwnScope } from '../context.js';
 import type { Known, KnownAddress } from '../journal/journal.js';
@@ -33,7 +33,7 @@ function protectsMarks({ view }: OwnedAddresses, { address, record, disposition 
  * whose namespace has lost its privilege may still have an address on a node.
  */
 export function unexplainedOnNodes(owners: OwnedAddresses[], { snapshot, addresses }: Known): KnownAddress[] {
-  if (snapshot.claimsComplete || coversAll(snapshot.coverage)) return [];
+  if (snapshot.claimsComplete || snapshot.scope === everyScope) return [];
   const explained = new Set(addressesIn(owners.flatMap((owned) => owned.addresses)));
   return [...snapshot.nodes.values()].flatMap(({ annotations, instanceId }) => {
     const address = addresses.get(annotations[keys.allocationId] ?? '');

@@ -1,7 +1,7 @@
 import { placeKey } from '../../model/ec2.js';
 import { isTransient } from '../../model/faults.js';
 import type { ScopePlan } from '../../model/plan.js';
-import { coversAll, everyScope, isWatched, type Scope, scopeOf } from '../../model/scopes.js';
+import { everyScope, isWatched, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Actions } from '../actions/actions.js';
 import { earliest, isOwnScope } from '../context.js';
 import type { Known } from '../journal/journal.js';
@@ -62,7 +62,7 @@ function takesFromAnother({ view, assignments }: Placement): boolean {
 }
 
 export function concernedScopes(owners: OwnedAddresses[], placements: Placement[], context: Known): Scope[] {
-  if (coversAll(context.snapshot.coverage)) return [];
+  if (context.snapshot.scope === everyScope) return [];
   const hasUnexplainedMarks = isOwnScope(undefined, context) && unexplainedOnNodes(owners, context).length > 0;
   const own = placements.filter(({ view }) => isOwnScope(view.claim.namespace, context));
   return [

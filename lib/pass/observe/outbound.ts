@@ -1,21 +1,25 @@
+/** The subnets' routes and the CNI's settings, which say whether traffic would leave by an address. No failover waits for them. */
+
 import type { Claim } from '../../model/claim.js';
+import { awsNodeRef, type Cni, ciliumConfigRef, cniOf } from '../../model/cni.js';
+import { attempt, type Read } from '../../model/faults.js';
 import type { Plan } from '../../model/plan.js';
-import type { Ec2, Ports } from '../../model/ports.js';
+import type { Cluster, Ports } from '../../model/ports.js';
 import { selectionOf } from '../../model/selection.js';
 import type { Snapshot } from '../../model/snapshot.js';
+import { awaitsCni } from '../../plan/status/status.js';
 import type { Environment } from './environment.js';
 import { denials, inTime } from './reads.js';
 import type { Ec2Reads } from './shared-reads.js';
 
-/** When a subnet is new to a claim, and in each thorough read, since routes change. */
-export function needsNetwork({ subnetsKnown }: Plan, { network }: Snapshot, isThorough: boolean): boolean {
-  if (subnetsKnown === 'some') return !network?.borderGroups;
-  return subnetsKnown === 'all' && isThorough && !network;
+export function readCni(cluster: Cluster): Promise<Read<Cni>> {
+  const reading = Promise.all([cluster.get(awsNodeRef), cluster.get(ciliumConfigRef)]);
+  return attempt(reading.then((objects) => cniOf(...objects)));
 }
 
 /** A zone's border group never changes, so it is read only for a new subnet. Placement does without what is `denied`. */
 export async function readNetwork(
-  ec2: Pick<Ec2, 'subnetKinds' | 'borderGroups'>,
+  ec2: Ec2Reads,
   { vpcId, clock }: Ports,
   withBorderGroups: boolean,
 ): Promise<Pick<Snapshot, 'network'> & { denied: string[] }> {
@@ -40,4 +44,23 @@ export async function readLikelyNetwork(
   const isAnyNew = selecting.some(({ state }) => !state.condition);
   const isNeeded = isAnyNew || selecting.some(({ state }) => state.memory.subnets.length > 0);
   return isNeeded ? (await readNetwork(ec2, ports, isAnyNew)).network : undefined;
+}
+
+/** Nothing if the plan lacks none. Both change, so a thorough read wants them, and another only for what is new to a claim. */
+export function withOutboundFacts(
+  { subnetsKnown, claims }: Plan,
+  snapshot: Snapshot,
+  isThorough: boolean,
+  ec2: Ec2Reads,
+  ports: Ports,
+): Promise<Snapshot> | undefined {
+  const hasNewSubnet = subnetsKnown === 'some';
+  const lacksNetwork = hasNewSubnet ? !snapshot.network?.borderGroups : subnetsKnown && isThorough && !snapshot.network;
+  const lacksCni =
+    !snapshot.cni && claims.some(({ claim, state }) => (isThorough ? !claim.forgeable : awaitsCni(state)));
+  if (!lacksNetwork && !lacksCni) return undefined;
+  return Promise.all([
+    lacksNetwork ? readNetwork(ec2, ports, hasNewSubnet) : snapshot,
+    lacksCni ? readCni(ports.cluster) : snapshot.cni,
+  ]).then(([{ network }, cni]) => ({ ...snapshot, network, cni }));
 }
