@@ -16,6 +16,7 @@ const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const
 export async function reconcile(task: Task, mayBePartial = !task.isThorough): Promise<Result> {
   const { scope, isThorough, retriesRefusals, interrupted } = task;
   const { now } = task.ports.clock;
+  if (isThorough) await task.yieldToTriggers();
   const [startedAt, ec2] = [now(), task.reads.since(task.queuedAt)];
   const reading = observe(scope, { ec2, isThorough, mayBePartial, retriesRefusals }, task);
   // What only a sweep reads can take long, and can wait.

@@ -75,8 +75,9 @@ export class Steps {
     else {
       const reading = this.readFurther(planned);
       if (reading) await this.waitFor(reading);
-      else if (step) await this.take(step).then(this.pass.yieldToTriggers);
+      else if (step) await this.take(step);
       else return false;
+      await this.pass.yieldToTriggers();
     }
     return true;
   }

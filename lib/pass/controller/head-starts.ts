@@ -9,6 +9,9 @@ import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
 /** Long enough for a failover. */
 const headStartMs = 600;
 
+/** A scope that has waited so long gets a head start too, or a stream of triggers would starve it. */
+const longestWaitMs = 2 * headStartMs;
+
 export class HeadStarts {
   /** By scope: until when it waits for no other. */
   private readonly ends = new Map<Scope, number>();
@@ -22,11 +25,15 @@ export class HeadStarts {
     this.ends.set(scope, this.latestEnd);
   }
 
-  /** A scope that has waited then works for as long, so that a stream of triggers takes at most half of its time. */
   async waitOut(scope: Scope, interrupted: AbortSignal): Promise<void> {
-    const now = this.clock.now();
-    if (scope === privilegedScope || now >= this.latestEnd || now < (this.ends.get(scope) ?? 0)) return;
-    await this.clock.sleep(this.latestEnd - now, interrupted);
-    this.ends.set(scope, this.clock.now() + headStartMs);
+    const { now, sleep } = this.clock;
+    const mustWait = (): boolean =>
+      scope !== privilegedScope &&
+      !interrupted.aborted &&
+      now() < this.latestEnd &&
+      now() >= (this.ends.get(scope) ?? 0);
+    const waitsUntil = now() + longestWaitMs;
+    while (mustWait() && now() < waitsUntil) await sleep(Math.min(this.latestEnd, waitsUntil) - now(), interrupted);
+    if (mustWait()) this.ends.set(scope, now() + headStartMs);
   }
 }

@@ -32,6 +32,7 @@ function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task)
 /** Throws a `Fault` if the cluster cannot be read. */
 export async function sweep(task: Task, onFound: (found: Found) => void): Promise<Result> {
   const { ports, settings, retriesRefusals } = task;
+  await task.yieldToTriggers();
   // What it reads is not shared, since it is large and would be kept for as long as the Lease.
   const ec2 = new SharedReads(ports).since(ports.clock.now());
   let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);

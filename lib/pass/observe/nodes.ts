@@ -33,16 +33,15 @@ export async function readAllNodes(environment: Environment): Promise<NodeRead> 
 }
 
 /** Those that are marked, or that a claim selects. */
-export async function readClaimedNodes(reading: Promise<Claim[]>, environment: Environment): Promise<NodeRead> {
-  const [marked, claims] = await Promise.all([list(hasLabel(keys.marked), environment), reading]);
+export async function readClaimedNodes(claims: Claim[], environment: Environment): Promise<NodeRead> {
   const selections = claims.flatMap((claim) => selectionOf(claim, environment.settings) ?? []);
   const selectors = indexBy(
     selections.flatMap(({ kind, selector }) => (kind === 'Node' ? selector : [])),
     formatSelector,
   );
   if (selectors.size > most.selectors || selectors.has('')) return readAllNodes(environment);
-  const selected = await Promise.all([...selectors.values()].map((selector) => list(selector, environment)));
-  return { nodes: byName([...marked, ...selected.flat()]), isAll: false };
+  const lists = [hasLabel(keys.marked), ...selectors.values()].map((selector) => list(selector, environment));
+  return { nodes: byName((await Promise.all(lists)).flat()), isAll: false };
 }
 
 /** The same, and those of these names that exist. */

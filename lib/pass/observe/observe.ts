@@ -85,7 +85,8 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const hasNodes = covers(scope, privilegedScope);
   const isWhole = scope === everyScope || (hasNodes && isThorough);
 
-  // First the cluster, which says what to ask EC2 about.
+  // First the cluster, which says what to ask EC2 about. The API server brings its cache of a kind up to date at most
+  // every 100 ms, so a list that followed another of its kind would wait for that.
   const readingAddresses = ahead(attempt(ec2.addresses()));
   const listing = readClaims(scope, environment);
   const listed = listing.then(({ claims }) => claims);
@@ -93,7 +94,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const readingNetwork = isThorough ? ahead(listed.then((all) => readLikelyNetwork(all, ec2, environment))) : undefined;
   const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
   const claimedNodes = (): Promise<NodeRead> | NodeRead =>
-    hasNodes ? readClaimedNodes(listed, environment) : { nodes: new Map(), isAll: false };
+    hasNodes ? listed.then((all) => readClaimedNodes(all, environment)) : { nodes: new Map(), isAll: false };
   const readingNodes = isWhole ? readAllNodes(environment) : claimedNodes();
   const readingOthers = ahead(readOtherClaims(scope, isThorough, environment));
   const [own, served, podRead, firstNodes] = await Promise.all([

@@ -26,6 +26,9 @@ export interface PodRead {
   gaps: Set<string | undefined>;
 }
 
+/** To fetch so few twice is quicker than to wait for the list of marked pods first. */
+const fewHolders = 20;
+
 function wantsOf(claims: Claim[], settings: Settings): PodWant[] {
   return claims.flatMap((claim) => {
     const selection = selectionOf(claim, settings);
@@ -48,14 +51,14 @@ export async function readPods(
     else read[isTransient(result.fault) ? 'errors' : 'warnings'].push(`Could not list pods: ${result.fault.message}`);
   };
   const namespaces = namespacesOf(scope, settings);
-  const [all] = await Promise.all([
-    claims,
-    ...namespaces.map((namespace) => list({ namespace, selector: hasLabel(keys.marked) })),
-  ]);
+  const hasFewHolders =
+    scope !== everyScope && (await claims).flatMap(({ state }) => state.addresses).length <= fewHolders;
+  const marked = Promise.all(namespaces.map((namespace) => list({ namespace, selector: hasLabel(keys.marked) })));
+  const [all] = await Promise.all([claims, hasFewHolders || marked]);
 
-  // Holders are not fetched twice. One that loses its label meanwhile is in both lists, and only we add it.
+  // Many holders are not fetched twice. One that loses its label meanwhile is in both lists, and only we add it.
   const unmarkedOnly = (query: ListQuery): ListQuery =>
-    read.gaps.has(undefined) || read.gaps.has(query.namespace)
+    hasFewHolders || read.gaps.has(undefined) || read.gaps.has(query.namespace)
       ? query
       : { ...query, selector: withoutLabel(query.selector, keys.marked) };
   const wants = wantsOf(all, settings).filter(
@@ -65,7 +68,7 @@ export async function readPods(
     sources.flatMap(podSelectorsOf).map((selector) => ({ query: { namespace, selector }, claimKeys: undefined })),
   );
   const queries = [...podQueries(wants, namespaces.includes(undefined)), ...ofSources];
-  await Promise.all(queries.map(({ query, claimKeys }) => list(unmarkedOnly(query), claimKeys)));
+  await Promise.all([marked, ...queries.map(({ query, claimKeys }) => list(unmarkedOnly(query), claimKeys))]);
   return read;
 }
 
