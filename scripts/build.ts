@@ -3,12 +3,12 @@ import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 /**
  * The SDK names the keys of its schemas by constants. esbuild takes a computed key for a side effect, and so would keep
- * the schema of every EC2 operation, which is a third of the bundle and of its time to load.
+ * the schema of every operation, which is a third of the bundle and of its time to load.
  */
 const literalSchemaKeys: Plugin = {
   name: 'literal-schema-keys',
   setup: ({ onLoad }) =>
-    onLoad({ filter: /client-(ec2|cloudwatch-logs).dist-es.schemas.schemas_\d+\.js$/ }, async ({ path }) => {
+    onLoad({ filter: /client-[a-z0-9-]+.dist-es.schemas.schemas_\d+\.js$/ }, async ({ path }) => {
       const code = await readFile(path, 'utf8');
       const constants = new Map(
         [...code.matchAll(/^const (_\w+) = ("\w+");$/gm)].map(([, name, text]) => [name, text]),

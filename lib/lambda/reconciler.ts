@@ -20,10 +20,10 @@ import { throwIfFailed } from './result.js';
 const reportingMs = 1_000;
 
 /**
- * Most of what a pass reads is garbage at once, and V8 would let the heap grow to four times what is alive.
- * It looks at this flag after each collection, so it can be set while it runs.
+ * Most of what a pass reads is garbage at once, and V8 would let the heap grow to four times what is alive, and double
+ * its space for new objects again and again. It looks at these flags after each collection, so they can be set while it runs.
  */
-const heapGrowth = '--heap-growing-percent=150';
+const heapGrowth = '--heap-growing-percent=150 --semi-space-growth-factor=1';
 
 const log: Log = {
   info: (message, fields = {}) => logger.info(message, fields),

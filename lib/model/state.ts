@@ -246,14 +246,14 @@ export const historyEntrySchema = z.object({
 const stateSchema = z.object({
   history: listOf(historyEntrySchema),
   addresses: listOf(optionalFields(addressRecordSchema)),
-  memory: memorySchema.catch(() => memorySchema.parse({})),
+  memory: memorySchema.default(() => memorySchema.parse({})).catch(() => memorySchema.parse({})),
   condition: conditionSchema
     .extend({ reason: conditionSchema.shape.reason.catch('Pending') })
     .optional()
     .catch(undefined),
   otherConditions: listOf(otherConditionSchema),
   routes: listOf(optionalFields(routeRecordSchema)),
-  standbys: z.int().catch(0),
+  standbys: z.int().default(0).catch(0),
 });
 
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;

@@ -4,36 +4,35 @@
  */
 
 import type { Clock } from '../../model/ports.js';
-import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
+import type { Scope } from '../../model/scopes.js';
 
-/** Long enough for a failover. */
-const headStartMs = 600;
+/** Long enough for a failover, even on a busy thread. */
+const headStartMs = 1_000;
 
 /** A scope that has waited so long gets a head start too, or a stream of triggers would starve it. */
 const longestWaitMs = 2 * headStartMs;
+const pollMs = 50;
 
 export class HeadStarts {
-  /** By scope: until when it waits for no other. */
+  /** By scope: when its head start ends, unless its reconcile does first. */
   private readonly ends = new Map<Scope, number>();
-  private latestEnd = 0;
 
   constructor(private readonly clock: Clock) {}
 
   give(scope: Scope): void {
-    if (scope === everyScope) return;
-    this.latestEnd = this.clock.now() + headStartMs;
-    this.ends.set(scope, this.latestEnd);
+    this.ends.set(scope, this.clock.now() + headStartMs);
+  }
+
+  end(scope: Scope): void {
+    this.ends.delete(scope);
   }
 
   async waitOut(scope: Scope, interrupted: AbortSignal): Promise<void> {
-    const { now, sleep } = this.clock;
-    const mustWait = (): boolean =>
-      scope !== privilegedScope &&
-      !interrupted.aborted &&
-      now() < this.latestEnd &&
-      now() >= (this.ends.get(scope) ?? 0);
-    const waitsUntil = now() + longestWaitMs;
-    while (mustWait() && now() < waitsUntil) await sleep(Math.min(this.latestEnd, waitsUntil) - now(), interrupted);
-    if (mustWait()) this.ends.set(scope, now() + headStartMs);
+    const hasOne = (each: Scope): boolean => this.clock.now() < (this.ends.get(each) ?? 0);
+    const waitsUntil = this.clock.now() + longestWaitMs;
+    while (!interrupted.aborted && !hasOne(scope) && [...this.ends.keys()].some(hasOne)) {
+      if (this.clock.now() >= waitsUntil) this.give(scope);
+      else await this.clock.sleep(pollMs, interrupted);
+    }
   }
 }

@@ -49,7 +49,7 @@ export async function hold(
       const requested = requestedScopes(lease.latest);
       if (!mayGoOn()) queue.wake();
       else if (!ended.aborted && requested.length > 0) {
-        for (const scope of requested) workers.headStarts.give(scope);
+        for (const scope of requested) workers.makeWayFor(scope);
         const taking = lease.takeRequests();
         workers.whenKnown(taking);
         await taking;

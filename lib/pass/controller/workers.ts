@@ -26,7 +26,7 @@ export interface WorkOptions {
 }
 
 export class Workers {
-  readonly headStarts: HeadStarts;
+  private readonly headStarts: HeadStarts;
   private readonly interrupts = new Map<Scope, AbortController>();
   /** A trigger has named these since their last reconcile began. */
   private readonly triggered = new Set<Scope>();
@@ -57,8 +57,13 @@ export class Workers {
     if (this.fatal) throw this.fatal;
   }
 
+  /** For a scope that a trigger has named, even before that is taken out of the Lease. */
+  makeWayFor(scope: Scope): void {
+    if (scope !== everyScope) this.headStarts.give(scope);
+  }
+
   trigger(scope: Scope): void {
-    this.headStarts.give(scope);
+    this.makeWayFor(scope);
     this.restart(scope);
   }
 
@@ -112,6 +117,7 @@ export class Workers {
       this.options.results.add(scope, result, startedAt, this.now());
       requeue(this.queue, entry, result);
     } finally {
+      if (!this.triggered.has(scope)) this.headStarts.end(scope);
       this.interrupts.delete(scope);
       this.queue.done(scope);
     }
@@ -119,7 +125,11 @@ export class Workers {
 
   private taskFor({ key: scope, at, addedAt, failures }: Entry, interrupted: AbortSignal): Task {
     const [{ ports }, followsSweep] = [this.shared, this.swept.has(scope)];
-    const yieldToTriggers = (): Promise<void> => this.headStarts.waitOut(scope, interrupted);
+    // A trigger may be about a failover, which does not wait for a thorough read.
+    const isThorough = !this.triggered.delete(scope) && followsSweep;
+    const mayWait = scope !== privilegedScope || isThorough;
+    const yieldToTriggers = async (): Promise<void> =>
+      mayWait ? this.headStarts.waitOut(scope, interrupted) : undefined;
     const listAs: Cluster['listAs'] = (resource, query, reduce) =>
       ports.cluster.listAs(resource, { ...query, betweenPages: yieldToTriggers }, reduce);
     return {
@@ -129,8 +139,7 @@ export class Workers {
       // A retry can use any read that began after its failure, so scopes that fail together share one.
       queuedAt: failures > 0 ? addedAt : Math.max(at, addedAt),
       followsSweep,
-      // A trigger may be about a failover, which does not wait for a thorough read.
-      isThorough: !this.triggered.delete(scope) && followsSweep,
+      isThorough,
       retriesRefusals: this.options.byHand && !this.options.results.has(scope),
       interrupted,
       yieldToTriggers,
