@@ -1,4 +1,3 @@
-/** Apart from `auditor.ts`, so that a failover's cold start does not load this client. */
 import { CloudWatchLogsClient, CreateLogStreamCommand, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
 import type { AuditRecord } from '../model/audit.js';
 import { isFault } from '../model/faults.js';

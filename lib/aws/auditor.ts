@@ -5,10 +5,10 @@
 import { type AuditRecord, auditStreams, type NewRecord, subjectOf } from '../model/audit.js';
 import { auditLogGroup } from '../model/audit-log.js';
 import type { Log } from '../model/ports.js';
-import type { AuditWrites } from './audit-writes.js';
+import { type AuditWrites, auditWrites } from './audit-writes.js';
 import type { AwsOptions } from './sdk.js';
 
-/** Time for the moves that are under way to finish before the client is loaded, and for records to share a call. */
+/** Time for the moves that are under way to finish before the client is made, and for records to share a call. */
 const gatherMs = 500;
 const recentMs = 60 * 60_000;
 /** How many records wait in a warm function while CloudWatch Logs cannot be reached. */
@@ -40,7 +40,7 @@ const functions: Writer = { stream: auditStreams.changes, backoffMs: 60_000 };
 
 export function createAuditor(clusterName: string, log: Log, writer = functions): Auditor {
   const group = auditLogGroup(clusterName);
-  let writes: Promise<AuditWrites> | undefined;
+  let writes: AuditWrites | undefined;
   let changes: AuditRecord[] = [];
   let observed: AuditRecord[] = [];
   let today: { stream: string; needsAll: boolean; told: Map<string, string> } | undefined;
@@ -66,10 +66,10 @@ export function createAuditor(clusterName: string, log: Log, writer = functions)
     const [unsent, seen] = [changes, observed];
     [changes, observed] = [[], []];
     try {
-      writes ??= import('./audit-writes.js').then(({ auditWrites }) => auditWrites(group, writer.aws ?? {}));
-      await (await writes).put(writer.stream, unsent);
+      writes ??= auditWrites(group, writer.aws ?? {});
+      await writes.put(writer.stream, unsent);
       unsent.length = 0;
-      if (seen.length > 0) await sendObserved(seen, await writes);
+      if (seen.length > 0) await sendObserved(seen, writes);
     } catch (error) {
       retryAt = Date.now() + writer.backoffMs;
       changes = [...unsent, ...changes].slice(-maxUnsent);

@@ -1,9 +1,10 @@
 import type { Notification } from '../model/notifications.js';
 import type { Log } from '../model/ports.js';
 import type { Settings } from '../model/settings.js';
+import { publishEvents } from './events.js';
 import type { AwsOptions } from './sdk.js';
 
-/** Time for the moves that are under way to finish before the client is loaded, and for events to share a call. */
+/** Time for the moves that are under way to finish before the client is made, and for events to share a call. */
 const gatherMs = 500;
 
 export interface Notifier {
@@ -21,7 +22,6 @@ export function createNotifier({ eventBus }: Settings, log: Log, aws: AwsOptions
   async function send(events: Notification[]): Promise<void> {
     if (!eventBus || events.length === 0) return;
     try {
-      const { publishEvents } = await import('./events.js');
       await publishEvents(eventBus, events, aws);
     } catch (error) {
       log.warn(`Some events may not have reached the bus ${eventBus}: ${(error as Error).message}`, {

@@ -2,6 +2,7 @@
  * The check that runs each minute. A pass sees one scope and a sweep is too rare, so neither can feed a quick alarm.
  * This only reads the claims: it needs no Lease, no EC2 and no forwarder.
  */
+import { publishEvents } from '../aws/events.js';
 import { type Alert, type AlertName, alertNames, alertRules, alertsOf } from '../model/alerts.js';
 import type { Claim } from '../model/claim.js';
 import { ignoring } from '../model/faults.js';
@@ -56,9 +57,6 @@ export async function checkAlerts(scheduledAt: number, environment: Environment)
   }
   publish(settings.clusterName, counts);
 
-  if (notifications.length > 0) {
-    const { publishEvents } = await import('../aws/events.js');
-    await publishEvents(alertBus, notifications, {});
-  }
+  if (notifications.length > 0) await publishEvents(alertBus, notifications, {});
   return counts;
 }

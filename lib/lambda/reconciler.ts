@@ -2,6 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { Context } from 'aws-lambda';
 import { createAuditor } from '../aws/auditor.js';
 import { createNotifier } from '../aws/notifier.js';
+import { readAddressQuota } from '../aws/quota.js';
 import { isFault } from '../model/faults.js';
 import type { Log } from '../model/ports.js';
 import { emptyReport, type Report } from '../model/report.js';
@@ -39,8 +40,6 @@ export interface Reconciler {
 
 async function readQuota(): Promise<number | undefined> {
   try {
-    // Only a sweep needs this client, so a failover's cold start does not load it.
-    const { readAddressQuota } = await import('../aws/quota.js');
     return await readAddressQuota();
   } catch (error) {
     logger.warn('The Elastic IP quota could not be read, so its use is not measured', { error: String(error) });

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { build, type Plugin } from 'esbuild';
+import { build } from 'esbuild';
 import { projectRoot } from '../../sandbox/binaries.js';
 import { bundlePath } from '../../sandbox/index.js';
 import { scratchFolder } from '../../sandbox/processes.js';
@@ -12,12 +12,6 @@ import { repeat } from '../rig.js';
 
 const run = promisify(execFile);
 
-const withoutLazyImports: Plugin = {
-  name: 'without-lazy-imports',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : null)),
-};
-
 /** A module that keeps alive just what `reconcile` takes from its dependencies as it loads, and has no code of ours. */
 async function dependenciesAlone(): Promise<string> {
   const { outputFiles } = await build({
@@ -25,7 +19,6 @@ async function dependenciesAlone(): Promise<string> {
     bundle: true,
     format: 'esm',
     packages: 'external',
-    plugins: [withoutLazyImports],
     write: false,
   });
   const code = itemAt(outputFiles, 0).text;
