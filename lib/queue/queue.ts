@@ -12,13 +12,13 @@ export interface Entry {
   priority: number;
   /** When it is ready. */
   at: number;
-  /** When it was last added. */
+  /** When it was last added, or the earlier time of what it was added for. */
   addedAt: number;
   /** How often in a row its work has failed. */
   failures: number;
 }
 
-export type AddOptions = Partial<Pick<Entry, 'priority' | 'at' | 'failures'>>;
+export type AddOptions = Partial<Omit<Entry, 'key'>>;
 
 export class WorkQueue {
   private readonly waiting = new Map<string, Pick<Entry, 'priority' | 'at' | 'addedAt'>>();
@@ -31,12 +31,12 @@ export class WorkQueue {
   constructor(private readonly clock: Clock) {}
 
   /** A key that is queued already keeps the earlier time and the higher priority. `failures` restores a stored count. */
-  add(key: string, { priority = 0, at = this.clock.now(), failures }: AddOptions = {}): void {
-    const before = this.waiting.get(key) ?? { priority, at };
+  add(key: string, { priority = 0, addedAt = this.clock.now(), at = addedAt, failures }: AddOptions = {}): void {
+    const before = this.waiting.get(key) ?? { priority, at, addedAt };
     this.waiting.set(key, {
       priority: Math.max(priority, before.priority),
       at: Math.min(at, before.at),
-      addedAt: this.clock.now(),
+      addedAt: Math.max(addedAt, before.addedAt),
     });
     if (failures) this.failures.set(key, failures);
     this.wake();

@@ -22,7 +22,7 @@ export function asCall<Value>(call: Promise<Value>, activity: Activity): Promise
 }
 
 /** A few at a time, so that the API server has room for a failover. */
-const bulkAtOnce = 2;
+const bulkAtOnce = 3;
 
 /** How long a step that is interrupted goes on with its other writes. */
 const patienceMs = 150;

@@ -9,7 +9,6 @@ import { findingsOf } from '../apply/reporting.js';
 import { needsSaving } from '../apply/save.js';
 import { observe } from '../observe/observe.js';
 import { withOutboundFacts } from '../observe/outbound.js';
-import { SharedReads } from '../observe/shared-reads.js';
 import type { Failure, Result } from '../result.js';
 import type { Task } from '../task.js';
 
@@ -33,8 +32,7 @@ function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task)
 export async function sweep(task: Task, onFound: (found: Found) => void): Promise<Result> {
   const { ports, settings, retriesRefusals } = task;
   await task.yieldToTriggers();
-  // What it reads is not shared, since it is large and would be kept for as long as the Lease.
-  const ec2 = new SharedReads(ports).since(ports.clock.now());
+  const ec2 = task.reads.since(task.queuedAt);
   let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);
   await task.yieldToTriggers();
   let planned = plan(snapshot, settings, ports.clock.now());

@@ -78,8 +78,8 @@ export class Workers {
   }
 
   /** A reconcile of that scope that is under way has read too early, and so ends after its current step. */
-  private restart(scope: Scope): void {
-    this.queue.add(scope, { priority: priorities.triggered });
+  private restart(scope: Scope, addedAt?: number): void {
+    this.queue.add(scope, { priority: priorities.triggered, addedAt });
     if (scope === everyScope) return;
     this.triggered.add(scope);
     this.interrupts.get(scope)?.abort();
@@ -154,13 +154,14 @@ export class Workers {
   }
 
   private async sweep(task: Task): Promise<Result> {
-    const sweeping = sweep(task, (found) => this.addFound(found));
+    const sweeping = sweep(task, (found) => this.addFound(found, task.queuedAt));
     return (await unlessAborted(sweeping, task.interrupted)) ?? { unfinished: 'routine' };
   }
 
-  private addFound({ scope, work, dueAt }: Found): void {
-    if (work === 'urgent') this.restart(scope);
-    else if (work) this.queue.add(scope);
+  /** As of when the sweep was queued, so that its reads of EC2 serve again. */
+  private addFound({ scope, work, dueAt }: Found, addedAt: number): void {
+    if (work === 'urgent') this.restart(scope, addedAt);
+    else if (work) this.queue.add(scope, { addedAt });
     else if (dueAt !== undefined) this.queue.add(scope, { at: dueAt, priority: priorities.triggered });
     if (work) this.swept.add(scope);
   }
