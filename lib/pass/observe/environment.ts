@@ -5,6 +5,7 @@ import type { Notification } from '../../model/notifications.js';
 import type { Ports } from '../../model/ports.js';
 import type { Settings } from '../../model/settings.js';
 import type { Source } from '../../sources/source.js';
+import type { Ec2Reads } from './shared-reads.js';
 
 export interface Environment {
   ports: Ports;
@@ -16,6 +17,16 @@ export interface Environment {
   audit?(records: NewRecord[]): void;
   /** Adds what triggers know of a node, and could not write on it. */
   withUnstoredNews?(node: Node): Node;
+}
+
+export interface ReadOptions {
+  ec2: Ec2Reads;
+  /** It also reads what no failover needs: routes, and for the privileged scope all nodes and all claims. */
+  isThorough?: boolean;
+  /** A large scope with a failover to make may have only the likely ends of that described. */
+  mayBePartial?: boolean;
+  /** Try again at once what EC2 refused, since somebody may just have fixed it. */
+  retriesRefusals?: boolean;
 }
 
 export const tagSchemesOf = ({ sources }: Environment): TagScheme[] =>

@@ -4,11 +4,11 @@ import { indexBy } from '../../model/lists.js';
 import { displacedPublicIps } from '../../model/public-ips.js';
 import type { Settings } from '../../model/settings.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import type { Environment } from './environment.js';
+import type { Environment, ReadOptions } from './environment.js';
 import { type ClusterView, likelyMoves } from './likely-moves.js';
 import type { NodeRead } from './nodes.js';
 import { ahead } from './reads.js';
-import type { Ec2Reads, Whereabouts } from './shared-reads.js';
+import type { Whereabouts } from './shared-reads.js';
 
 /** So few are described, and parsed, as quickly as those of one move. */
 const fewInstances = 30;
@@ -36,15 +36,17 @@ export function instancesToRestore(claims: readonly Claim[], { settings, ports }
   return [...claims.flatMap((claim) => displacedPublicIps(claim, settings, ports.clock.now())), ...gateways];
 }
 
-/** Where addresses are now is the best guess at which nodes the lists of pods will name. */
-function recordedInstances(claims: Claim[]): Whereabouts[] {
+/**
+ * Describes nodes without waiting for pods, and whoever wants one then shares that read. A failover between nodes does
+ * so, and a thorough read of many. Where addresses are now is the best guess at which nodes the pods will name.
+ */
+export function describeAhead(claims: Claim[], { nodes }: NodeRead, options: ReadOptions, settings: Settings): void {
+  const { ec2, isThorough, mayBePartial = false } = options;
+  const cluster = { claims, nodes, pods: new Map() };
+  const { wanted, isPartial, awaitsMove } = instancesToDescribe(cluster, mayBePartial, settings);
   const records = claims.flatMap(({ state }) => state.addresses);
-  const instances = records.flatMap(({ zone, instanceId }) => (zone && instanceId ? { zone, instanceId } : []));
-  return indexBy(instances, ({ instanceId }) => instanceId).size > fewInstances ? [] : instances;
-}
-
-/** A failover between nodes begins to describe them without waiting for pods. Whoever wants one then shares that read. */
-export function describeAhead(claims: Claim[], { nodes }: NodeRead, ec2: Ec2Reads, settings: Settings): void {
-  const { wanted, isPartial, awaitsMove } = instancesToDescribe({ claims, nodes, pods: new Map() }, true, settings);
-  if (awaitsMove) for (const each of [wanted, isPartial ? [] : recordedInstances(claims)]) ahead(ec2.describe(each));
+  const recorded = records.flatMap(({ zone, instanceId }) => (zone && instanceId ? { zone, instanceId } : []));
+  const areMany = indexBy(recorded, ({ instanceId }) => instanceId).size > fewInstances;
+  if (isThorough && areMany) ahead(ec2.describe([...wanted, ...recorded]));
+  else if (awaitsMove) for (const each of [wanted, isPartial || areMany ? [] : recorded]) ahead(ec2.describe(each));
 }

@@ -6,6 +6,7 @@ import { keys } from '../../model/keys.js';
 import { resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
 import { mayUse, type Rights, rightsOf } from '../../model/rights.js';
+import { privilegedScope, type Scope } from '../../model/scopes.js';
 import { selectionOf, selectsByTags } from '../../model/selection.js';
 import { formatSelector, hasLabel, type Selector } from '../../model/selector.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -33,7 +34,8 @@ export async function readAllNodes(environment: Environment): Promise<NodeRead> 
 }
 
 /** Those that are marked, or that a claim selects. */
-export async function readClaimedNodes(claims: Claim[], environment: Environment): Promise<NodeRead> {
+export async function readClaimedNodes(scope: Scope, claims: Claim[], environment: Environment): Promise<NodeRead> {
+  if (scope !== privilegedScope) return { nodes: new Map(), isAll: false };
   const selections = claims.flatMap((claim) => selectionOf(claim, environment.settings) ?? []);
   const selectors = indexBy(
     selections.flatMap(({ kind, selector }) => (kind === 'Node' ? selector : [])),

@@ -16,36 +16,19 @@ import { withoutGatewayRefusals } from '../../plan/routes/routes.js';
 import type { SourceView } from '../../sources/source.js';
 import { readClaims, readOtherClaims, type SourceRead } from './claims.js';
 import { withHeldDeletions } from './deletion.js';
-import { type Environment, tagSchemesOf } from './environment.js';
+import { type Environment, type ReadOptions, tagSchemesOf } from './environment.js';
 import { describeAhead, instancesToDescribe, instancesToRestore } from './instances.js';
 import { readBranchInterfaces, readNamedInterfaces } from './interfaces.js';
 import { nodesToCompare } from './likely-moves.js';
 import { withinPodLimit } from './limits.js';
 import { leaseErrors, readNodeLeases, readProbeCoverage } from './liveness.js';
 import { lookUp } from './lookups.js';
-import {
-  type NodeRead,
-  namesOfHolders,
-  readAllNodes,
-  readClaimedNodes,
-  withNodesNamed,
-  withNodesOfAddresses,
-} from './nodes.js';
+import { namesOfHolders, readAllNodes, readClaimedNodes, withNodesNamed, withNodesOfAddresses } from './nodes.js';
 import { readCni, readLikelyNetwork, readNetwork } from './outbound.js';
 import { readPods } from './pods.js';
 import { ahead, denials, ifArrived } from './reads.js';
 import { readRouteFacts } from './routes.js';
-import { type Ec2Reads, SharedReads } from './shared-reads.js';
-
-export interface ReadOptions {
-  ec2: Ec2Reads;
-  /** It also reads what no failover needs: routes, and for the privileged scope all nodes and all claims. */
-  isThorough?: boolean;
-  /** A large scope with a failover to make may have only the likely ends of that described. */
-  mayBePartial?: boolean;
-  /** Try again at once what EC2 refused, since somebody may just have fixed it. */
-  retriesRefusals?: boolean;
-}
+import { SharedReads } from './shared-reads.js';
 
 export interface Observed {
   snapshot: Snapshot;
@@ -85,24 +68,21 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const hasNodes = covers(scope, privilegedScope);
   const isWhole = scope === everyScope || (hasNodes && isThorough);
 
-  // First the cluster, which says what to ask EC2 about. The API server brings its cache of a kind up to date at most
-  // every 100 ms, so a list that followed another of its kind would wait for that.
+  // First the claims, which say what else to read.
   const readingAddresses = ahead(attempt(ec2.addresses()));
-  const listing = readClaims(scope, environment);
-  const listed = listing.then(({ claims }) => claims);
-  const readingRoutes = ahead(listed.then((all) => readRouteFacts(all, environment)));
-  const readingNetwork = isThorough ? ahead(listed.then((all) => readLikelyNetwork(all, ec2, environment))) : undefined;
-  const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
-  const claimedNodes = (): Promise<NodeRead> | NodeRead =>
-    hasNodes ? listed.then((all) => readClaimedNodes(all, environment)) : { nodes: new Map(), isAll: false };
-  const readingNodes = isWhole ? readAllNodes(environment) : claimedNodes();
   const readingOthers = ahead(readOtherClaims(scope, isThorough, environment));
-  const [own, served, podRead, firstNodes] = await Promise.all([
-    listing,
-    listed.then((all) => withHeldDeletions(all, environment)),
-    readPods(scope, listed, environment),
+  const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
+  const own = await readClaims(scope, environment);
+
+  // Then their targets, in one round: the API server brings its cache of a kind up to date at most every 100 ms.
+  const readingRoutes = ahead(readRouteFacts(own.claims, environment));
+  const readingNetwork = isThorough ? ahead(readLikelyNetwork(own.claims, ec2, environment)) : undefined;
+  const readingNodes = isWhole ? readAllNodes(environment) : readClaimedNodes(scope, own.claims, environment);
+  const [served, podRead, firstNodes] = await Promise.all([
+    withHeldDeletions(own.claims, environment),
+    readPods(scope, own.claims, environment),
     readingNodes,
-    mayBePartial && Promise.all([listed, readingNodes]).then((read) => describeAhead(...read, ec2, settings)),
+    readingNodes.then((read) => describeAhead(own.claims, read, options, settings)),
   ]);
   const { claims, pods, selected, overfull } = withinPodLimit(served, podRead.pods, settings);
   const hosts = allPods(pods).flatMap(({ nodeName }) => nodeName ?? []);

@@ -39,7 +39,7 @@ function wantsOf(claims: Claim[], settings: Settings): PodWant[] {
 /** Reads the pods that are marked, that a source asks for, or that a claim selects. */
 export async function readPods(
   scope: Scope,
-  claims: Promise<Claim[]>,
+  claims: Claim[],
   { ports, settings, sources }: Environment,
 ): Promise<PodRead> {
   const read: PodRead = { pods: new Map(), unread: new Map(), warnings: [], errors: [], gaps: new Set() };
@@ -51,17 +51,16 @@ export async function readPods(
     else read[isTransient(result.fault) ? 'errors' : 'warnings'].push(`Could not list pods: ${result.fault.message}`);
   };
   const namespaces = namespacesOf(scope, settings);
-  const hasFewHolders =
-    scope !== everyScope && (await claims).flatMap(({ state }) => state.addresses).length <= fewHolders;
+  const hasFewHolders = claims.flatMap(({ state }) => state.addresses).length <= fewHolders;
   const marked = Promise.all(namespaces.map((namespace) => list({ namespace, selector: hasLabel(keys.marked) })));
-  const [all] = await Promise.all([claims, hasFewHolders || marked]);
+  if (!hasFewHolders) await marked;
 
   // Many holders are not fetched twice. One that loses its label meanwhile is in both lists, and only we add it.
   const unmarkedOnly = (query: ListQuery): ListQuery =>
     hasFewHolders || read.gaps.has(undefined) || read.gaps.has(query.namespace)
       ? query
       : { ...query, selector: withoutLabel(query.selector, keys.marked) };
-  const wants = wantsOf(all, settings).filter(
+  const wants = wantsOf(claims, settings).filter(
     ({ namespace, name }) => name === undefined || !read.pods.get(namespace)?.has(name),
   );
   const ofSources = namespaces.flatMap((namespace) =>
