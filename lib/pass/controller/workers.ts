@@ -27,11 +27,11 @@ export interface WorkOptions {
 
 export class Workers {
   private readonly headStarts: HeadStarts;
-  private readonly interrupts = new Map<Scope, AbortController>();
+  private readonly running = new Map<Scope, { startedAt: number; interrupt: AbortController }>();
   /** A trigger has named these since their last reconcile began. */
   private readonly triggered = new Set<Scope>();
-  /** A sweep has found work in these, and no thorough reconcile has followed yet. */
-  private readonly swept = new Set<Scope>();
+  /** A sweep that was queued at that time has found work in these, and no thorough reconcile has followed yet. */
+  private readonly swept = new Map<Scope, number>();
   /** Reconciles, look-ups and writes. `run` waits for them all. */
   private readonly pending = new Set<Promise<unknown>>();
   /** A lost Lease, or a defect. */
@@ -50,7 +50,7 @@ export class Workers {
     for (;;) {
       const leftMs = this.options.stopAt - this.now();
       if (!this.fatal && leftMs > 0 && mayGoOn()) this.startWorkers();
-      else for (const interrupt of this.interrupts.values()) interrupt.abort();
+      else for (const { interrupt } of this.running.values()) interrupt.abort();
       if (this.pending.size === 0) break;
       await this.queue.changed(leftMs > 0 ? leftMs : 1_000);
     }
@@ -82,7 +82,7 @@ export class Workers {
     this.queue.add(scope, { priority: priorities.triggered, addedAt });
     if (scope === everyScope) return;
     this.triggered.add(scope);
-    this.interrupts.get(scope)?.abort();
+    this.running.get(scope)?.interrupt.abort();
   }
 
   private track(work: Promise<unknown>): void {
@@ -99,8 +99,7 @@ export class Workers {
 
   private startWorkers(): void {
     const hasWorker = ({ key, priority }: Entry): boolean =>
-      key === privilegedScope ||
-      this.interrupts.size < (priority === priorities.routine ? workers.routine : workers.all);
+      key === privilegedScope || this.running.size < (priority === priorities.routine ? workers.routine : workers.all);
     for (let entry = this.queue.take(hasWorker); entry; entry = this.queue.take(hasWorker))
       this.track(this.work(entry));
   }
@@ -108,17 +107,17 @@ export class Workers {
   private async work(entry: Entry): Promise<void> {
     const { key: scope } = entry;
     const [interrupt, startedAt] = [new AbortController(), this.now()];
-    this.interrupts.set(scope, interrupt);
+    this.running.set(scope, { startedAt, interrupt });
     try {
       const task = this.taskFor(entry, interrupt.signal);
       const tried = await attempt(scope === everyScope ? this.sweep(task) : this.reconcile(task));
       const result = tried.known ? tried.value : failedRead(tried.fault);
-      if (!task.isThorough && this.swept.has(scope)) this.queue.add(scope);
+      if (!task.isThorough && this.swept.has(scope)) this.queue.add(scope, { addedAt: this.swept.get(scope) });
       this.options.results.add(scope, result, startedAt, this.now());
       requeue(this.queue, entry, result);
     } finally {
       if (!this.triggered.has(scope)) this.headStarts.end(scope);
-      this.interrupts.delete(scope);
+      this.running.delete(scope);
       this.queue.done(scope);
     }
   }
@@ -160,9 +159,10 @@ export class Workers {
 
   /** As of when the sweep was queued, so that its reads of EC2 serve again. */
   private addFound({ scope, work, dueAt }: Found, addedAt: number): void {
-    if (work === 'urgent') this.restart(scope, addedAt);
-    else if (work) this.queue.add(scope, { addedAt });
+    const hasReadSince = (this.running.get(scope)?.startedAt ?? 0) >= addedAt;
+    if (work === 'urgent' && !hasReadSince) this.restart(scope, addedAt);
+    else if (work) this.queue.add(scope, { addedAt, priority: priorities[work === 'urgent' ? 'triggered' : work] });
     else if (dueAt !== undefined) this.queue.add(scope, { at: dueAt, priority: priorities.triggered });
-    if (work) this.swept.add(scope);
+    if (work) this.swept.set(scope, addedAt);
   }
 }
