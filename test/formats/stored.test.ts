@@ -85,7 +85,7 @@ describe('format 3', () => {
 
   test('the work that its Lease held is not lost: every scope is due at once', () => {
     const [lease, now] = [objectWith({ annotations: v3.leaseAnnotations }), Date.parse('2026-12-01T10:00:00Z')];
-    expect(openStored(lease, now).queue).toContainEqual(expect.objectContaining({ key: '*', at: now }));
+    expect(openStored(v3.leaseAnnotations, now).queue).toContainEqual(expect.objectContaining({ key: '*', at: now }));
     expect([requestedScopes(lease), dueAtOf(lease)]).toEqual([['team'], Date.parse('2026-12-01T10:00:10Z')]);
   });
 });

@@ -33,7 +33,7 @@ export async function hold(
 ): Promise<{ left: Entry[]; isStored: boolean }> {
   const ports = guarded(environment.ports, lease);
   const { clock } = ports;
-  const { queue: entries, ...kept } = openStored(lease.latest, clock.now());
+  const { queue: entries, ...kept } = openStored(lease.latest.metadata.annotations, clock.now());
   const queue = new WorkQueue(clock);
   for (const entry of entries) queue.add(entry.key, entry);
   const withUnstoredNews = (node: Node): Node => newsIn(lease.latest, clock.now()).reduce(withNews, node);

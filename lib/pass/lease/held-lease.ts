@@ -28,14 +28,9 @@ export class LeaseLostError extends Error {
 /** When the forwarder is to call. While the Lease is held, that is when it would lapse. */
 const dueAt = (at: number): Annotations => ({ [leaseKeys.due]: Number.isFinite(at) ? timestamp(at) : null });
 
-function nextWorkAt(lease: KubeObject, now: number): number {
-  return requestedScopes(lease).length > 0 ? now : Math.min(...openStored(lease, now).queue.map(({ at }) => at));
-}
-
-function annotated(lease: KubeObject, changes: Annotations): KubeObject {
-  const entries = Object.entries({ ...lease.metadata.annotations, ...changes });
-  const annotations = Object.fromEntries(entries.flatMap(([key, value]) => (value === null ? [] : [[key, value]])));
-  return { ...lease, metadata: { ...lease.metadata, annotations } };
+function nextWorkAt(lease: KubeObject, changes: Annotations, now: number): number {
+  const { queue } = openStored({ ...lease.metadata.annotations, ...changes }, now);
+  return requestedScopes(lease).length > 0 ? now : Math.min(...queue.map(({ at }) => at));
 }
 
 /** The Lease while we hold it. It is renewed in the background until `release`. */
@@ -92,7 +87,7 @@ export class Lease {
     await this.renewing;
     const now = this.ports.clock.now();
     return this.update((lease) => {
-      const due = dueAt(nextWorkAt(annotated(lease, annotations), now));
+      const due = dueAt(nextWorkAt(lease, annotations, now));
       return change(lease, { holderIdentity: null, renewTime: microTime(now) }, { ...annotations, ...due });
     });
   }
@@ -135,9 +130,9 @@ export class Lease {
   }
 }
 
-/** Takes a Lease that is missing, free or lapsed. `undefined` if somebody else was quicker. */
+/** Takes a Lease that is free or has lapsed. `undefined` if somebody else was quicker. */
 export async function take(
-  lease: KubeObject | undefined,
+  lease: KubeObject,
   changes: { leaseTransitions?: number; annotations?: Annotations },
   ref: ObjectRef,
   ports: LeasePorts,
@@ -152,13 +147,6 @@ export async function take(
   };
   const hasLapsed = Boolean(specOf(lease).holderIdentity);
   const annotations = { ...changes.annotations, ...dueAt(now + durationMs), ...(hasLapsed && forgetting) };
-  const { resource, ...metadata } = ref;
-  const fresh = { apiVersion: resource.apiVersion, kind: resource.kind, metadata, spec };
-  const taken = await ignoring(
-    'conflict',
-    lease
-      ? ports.cluster.patch(ref, change(lease, spec, annotations))
-      : ports.cluster.create(resource, annotated(fresh, annotations)),
-  );
+  const taken = await ignoring('conflict', ports.cluster.patch(ref, change(lease, spec, annotations)));
   return taken && new Lease(taken, now, ref, ports);
 }

@@ -39,20 +39,22 @@ export interface Terms {
 
 interface Seen {
   ref: ObjectRef;
-  lease?: KubeObject;
+  lease: KubeObject;
   now: number;
   isFree: boolean;
   waiter?: Waiter;
 }
 
-/** Reads the Lease again and again, until the deadline. */
+/** Reads the Lease again and again, until the deadline. One that is missing is created, with no holder. */
 async function* watch({ cluster, clock }: LeasePorts, { namespace, deadline }: Terms): AsyncGenerator<Seen> {
   const [ref, hasLapsed] = [leaseRef(namespace), lapseWatch()];
+  const { resource, ...metadata } = ref;
+  const blank = { apiVersion: resource.apiVersion, kind: resource.kind, metadata };
   for (let polls = 0; clock.now() < deadline; polls++) {
     if (polls >= readsAtOnce) await clock.sleep(backoffMs(polls - readsAtOnce + 1, polling.whileHeld));
-    const lease = await cluster.get(ref);
+    const lease = (await cluster.get(ref)) ?? (await ignoring('conflict', cluster.create(resource, blank)));
     const now = clock.now();
-    yield { ref, lease, now, isFree: !lease || hasLapsed(lease, now), waiter: liveWaiter(lease, now) };
+    if (lease) yield { ref, lease, now, isFree: hasLapsed(lease, now), waiter: liveWaiter(lease, now) };
   }
 }
 
@@ -96,7 +98,7 @@ async function takeFor(request: Request, { ref, lease, now }: Seen, ports: Lease
 async function leave(
   { scopes, news = [], force }: Request,
   id: string,
-  { ref, lease, now, waiter }: Seen & { lease: KubeObject },
+  { ref, lease, now, waiter }: Seen,
   { cluster }: LeasePorts,
 ): Promise<{ isWaiter: boolean } | undefined> {
   const place = waiting(id, force, waiter, now);
@@ -114,10 +116,10 @@ export async function acquireLease(whole: Request, terms: Terms, ports: LeasePor
   // Whoever takes over needs time to work in.
   const waitsUntil = (ports.clock.now() + terms.deadline) / 2;
   let request = whole;
-  for await (const { lease, ...seen } of watch(ports, terms)) {
-    const acquired = seen.isFree && (await takeFor(request, { ...seen, lease }, ports));
+  for await (const seen of watch(ports, terms)) {
+    const acquired = seen.isFree && (await takeFor(request, seen, ports));
     if (acquired) return acquired;
-    const left = lease && !seen.isFree && (await leave(request, id, { ...seen, lease }, ports));
+    const left = !seen.isFree && (await leave(request, id, seen, ports));
     if (!left || request.force) continue;
     request = { scopes: (await request.moreScopes) ?? [] };
     if (request.scopes.length === 0 && (!left.isWaiter || seen.now >= waitsUntil)) return undefined;

@@ -28,8 +28,8 @@ export type Waiter = z.infer<typeof waiterSchema>;
 export const specOf = (lease: KubeObject | undefined): LeaseSpec => (lease?.spec ?? {}) as LeaseSpec;
 export const microTime = (ms: number): string => timestamp(ms).replace('Z', '000Z');
 
-export function liveWaiter(lease: KubeObject | undefined, now: number): Waiter | undefined {
-  const waiter = parseAnnotation(waiterSchema, lease?.metadata.annotations?.[keys.waiter]);
+export function liveWaiter(lease: KubeObject, now: number): Waiter | undefined {
+  const waiter = parseAnnotation(waiterSchema, lease.metadata.annotations?.[keys.waiter]);
   return waiter && Date.parse(waiter.at) + durationMs > now && !isInFuture(waiter.at, now) ? waiter : undefined;
 }
 

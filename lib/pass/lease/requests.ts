@@ -14,12 +14,12 @@ const newsLastMs = 300_000;
 const scopesSchema = z.array(z.string().max(63)).max(most.scopes);
 const newsSchema = listOf(z.tuple([z.number(), nodeNewsSchema]));
 
-export function requestedScopes(lease: KubeObject | undefined): Scope[] {
-  return parseAnnotation(scopesSchema, lease?.metadata.annotations?.[leaseKeys.requests] ?? '[]') ?? [everyScope];
+export function requestedScopes(lease: KubeObject): Scope[] {
+  return parseAnnotation(scopesSchema, lease.metadata.annotations?.[leaseKeys.requests] ?? '[]') ?? [everyScope];
 }
 
 /** Nothing if they are there already. */
-export function requesting(lease: KubeObject | undefined, scopes: Scope[]): Annotations {
+export function requesting(lease: KubeObject, scopes: Scope[]): Annotations {
   const before = requestedScopes(lease);
   const all = [...new Set([...before, ...scopes])];
   if (all.length === before.length) return {};
@@ -27,8 +27,8 @@ export function requesting(lease: KubeObject | undefined, scopes: Scope[]): Anno
   return { [leaseKeys.requests]: JSON.stringify(bounded) };
 }
 
-function recentNews(lease: KubeObject | undefined, now: number): (readonly [number, NodeNews])[] {
-  const all = parseAnnotation(newsSchema, lease?.metadata.annotations?.[leaseKeys.news]) ?? [];
+function recentNews(lease: KubeObject, now: number): (readonly [number, NodeNews])[] {
+  const all = parseAnnotation(newsSchema, lease.metadata.annotations?.[leaseKeys.news]) ?? [];
   return all.filter(([leftAt]) => Math.abs(now - leftAt) < newsLastMs);
 }
 
@@ -37,7 +37,7 @@ export function newsIn(lease: KubeObject, now: number): NodeNews[] {
 }
 
 /** It also drops what has expired. */
-export function addingNews(lease: KubeObject | undefined, news: NodeNews[], now: number): Annotations {
+export function addingNews(lease: KubeObject, news: NodeNews[], now: number): Annotations {
   const all = [...recentNews(lease, now), ...news.map((each) => [now, each])].slice(-most.news);
   return { [leaseKeys.news]: all.length > 0 ? JSON.stringify(all) : null };
 }

@@ -1,6 +1,5 @@
 /** What the Lease keeps from one holder to the next. A holder writes it once, as it gives the Lease back. */
 import * as z from 'zod';
-import type { KubeObject } from '../../model/kube.js';
 import { parseAnnotation } from '../../model/lenient.js';
 import { groupBy, sortBy } from '../../model/lists.js';
 import { everyScope, leaseKeys, privilegedScope, type Scope } from '../../model/scopes.js';
@@ -64,8 +63,8 @@ function everything(now: number): Stored {
 }
 
 /** Whatever is missing, unreadable or absurd means every scope, now. */
-export function openStored(lease: KubeObject | undefined, now: number): Stored {
-  const stored = parseAnnotation(storedSchema, lease?.metadata.annotations?.[leaseKeys.queue]);
+export function openStored(annotations: Annotations | undefined, now: number): Stored {
+  const stored = parseAnnotation(storedSchema, annotations?.[leaseKeys.queue] ?? undefined);
   const isAbsurd =
     stored?.queue.some(([, at]) => at > now + 2 * horizonMs) ||
     stored?.reservations.some(({ until }) => until > now + 2 * lagMs);
