@@ -42,27 +42,72 @@ describe("a gateway's failover and another namespace's move do not wait", () => 
   });
 });
 
-test("a large tenant's routine work pauses for a trigger of another scope, and goes on under a stream of them", async () => {
+describe("a trigger's head start", () => {
+  /** Blue has 400 pods to mark, and each of red's reconciles takes 600 ms. */
+  async function busyTenant() {
+    const world = new World();
+    world.addNode('n');
+    for (let index = 0; index < 400; index++)
+      world.addPod(`p${index}`, { node: 'n', namespace: 'blue', labels: { 'elasticip.eks/enrich': 'true' } });
+    world.meddle = ({ operation, kube }) => {
+      if (operation === 'patch Pod') return { latencyMs: 20 };
+      return operation === 'list EipClaim' && kube?.ref.namespace === 'red' ? { latencyMs: 600 } : undefined;
+    };
+    world.start(hint('blue'));
+    await world.advance(1_200);
+    const count = (wanted: string) => world.requests.filter(({ operation }) => operation === wanted).length;
+    return { world, count };
+  }
+
+  test("holds back another tenant's bulk writes and a sweep, and ends with its reconcile", async () => {
+    const { world, count } = await busyTenant();
+    world.start(hint('red'));
+    await world.advance(100);
+    const [marked, listed] = [count('patch Pod'), count('list Node')];
+    world.start({ kind: 'sweep' });
+    await world.advance(500);
+    expect([marked < 400, count('patch Pod'), count('list Node')]).toEqual([true, marked, listed]);
+
+    await world.advance(300);
+    expect([count('patch Pod') > marked, count('list Node') > listed]).toEqual([true, true]);
+  });
+
+  test('starves nobody under a stream of them', async () => {
+    const { world, count } = await busyTenant();
+    for (let tick = 0; tick < 50; tick++) {
+      world.start(hint('red'));
+      await world.advance(200);
+    }
+    expect(count('patch Pod')).toBe(400);
+  });
+});
+
+test('a large step whose writes hang ends when its snapshot is old', async () => {
   const world = new World();
   world.addNode('n');
   for (let index = 0; index < 400; index++)
     world.addPod(`p${index}`, { node: 'n', namespace: 'blue', labels: { 'elasticip.eks/enrich': 'true' } });
-  world.meddle = ({ operation }) => (operation === 'patch Pod' ? { latencyMs: 20 } : undefined);
-  const marked = () => world.requests.filter(({ operation }) => operation === 'patch Pod').length;
-  world.start(hint('blue'));
-  await world.advance(800);
+  world.meddle = ({ operation }) => (operation === 'patch Pod' ? hang : undefined);
+  const startedAt = world.clock.now();
 
-  world.start(hint('red'));
-  await world.advance(250);
-  const paused = marked();
-  await world.advance(300);
-  expect([paused < 400, marked()]).toEqual([true, paused]);
+  const { outcome } = await world.run({ kind: 'change', scopes: ['blue'], callsBack: true });
 
-  for (let tick = 0; tick < 25; tick++) {
-    world.start(hint('red'));
-    await world.advance(200);
-  }
-  expect(marked()).toBe(400);
+  expect([outcome, world.clock.now() - startedAt < 45_000]).toEqual(['failed', true]);
+});
+
+test('a scope that a sweep finds work in does not describe again what the sweep has', async () => {
+  const world = new World();
+  world.addNode('n');
+  await addTenant(world, 'red');
+  await world.advance(60_000);
+  world.deletePod('red-a', 'red');
+  const before = world.requests.length;
+
+  await world.run();
+
+  const calls = world.requests.slice(before).flatMap(({ kube, operation }) => (kube ? [] : operation));
+  const untilMove = calls.slice(0, calls.indexOf('AssociateAddress'));
+  expect(untilMove.sort()).toEqual(['DescribeAddresses', 'DescribeInstances', 'DescribeRouteTables']);
 });
 
 test('a gateway fails over while slow tenants occupy every other worker', async () => {

@@ -109,3 +109,10 @@ test('a wait ends at once for a key that has become ready since the caller looke
 test('the back-off doubles up to its limit, however many failures there are', () => {
   expect([0, 1, 2, 3, 4, 5_000].map((failures) => backoffMs(failures, backoff))).toEqual([0, 100, 200, 400, 500, 500]);
 });
+
+test('a key that is added as of an earlier time keeps the latest of such times', () => {
+  queue.add('a', { addedAt: -30 });
+  queue.add('b');
+  for (const key of ['a', 'b']) queue.add(key, { addedAt: -20 });
+  expect(queue.queued().map(({ addedAt }) => addedAt)).toEqual([-20, 0]);
+});

@@ -9,13 +9,14 @@ import type { Scope } from '../../model/scopes.js';
 /** Long enough for a failover, even on a busy thread. */
 const headStartMs = 1_000;
 
-/** A scope that has waited so long gets a head start too, or a stream of triggers would starve it. */
-const longestWaitMs = 2 * headStartMs;
+/** Once a scope has waited so long, none waits for a while, or a stream of triggers would starve them. */
+const starvation = { afterMs: 2_000, reliefMs: 1_000 } as const;
 const pollMs = 50;
 
 export class HeadStarts {
   /** By scope: when its head start ends, unless its reconcile does first. */
   private readonly ends = new Map<Scope, number>();
+  private suspendedUntil = 0;
 
   constructor(private readonly clock: Clock) {}
 
@@ -28,11 +29,13 @@ export class HeadStarts {
   }
 
   async waitOut(scope: Scope, interrupted: AbortSignal): Promise<void> {
-    const hasOne = (each: Scope): boolean => this.clock.now() < (this.ends.get(each) ?? 0);
-    const waitsUntil = this.clock.now() + longestWaitMs;
-    while (!interrupted.aborted && !hasOne(scope) && [...this.ends.keys()].some(hasOne)) {
-      if (this.clock.now() >= waitsUntil) this.give(scope);
-      else await this.clock.sleep(pollMs, interrupted);
+    const { now, sleep } = this.clock;
+    const hasOne = (each: Scope): boolean => now() < (this.ends.get(each) ?? 0);
+    const isBehind = (): boolean =>
+      now() >= this.suspendedUntil && !hasOne(scope) && [...this.ends.keys()].some(hasOne);
+    for (const since = now(); isBehind() && !interrupted.aborted; ) {
+      if (now() - since >= starvation.afterMs) this.suspendedUntil = now() + starvation.reliefMs;
+      else await sleep(pollMs, interrupted);
     }
   }
 }
