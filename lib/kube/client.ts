@@ -1,7 +1,7 @@
 import pRetry from 'p-retry';
-import { ignoring } from '../model/faults.js';
+import { isFault } from '../model/faults.js';
 import { productName } from '../model/keys.js';
-import { type KubeObject, type Resource, refOf } from '../model/kube.js';
+import { type KubeObject, type ObjectRef, type Resource, refOf } from '../model/kube.js';
 import type { Cluster, ListQuery } from '../model/ports.js';
 import type { ClusterAccess } from './credentials.js';
 import { hasStatus } from './faults.js';
@@ -19,6 +19,15 @@ export function createKubeClient(kubeConfig: ClusterAccess, options?: TransportO
   const transport = createTransport(kubeConfig, options);
   const { request } = transport;
 
+  async function get(ref: ObjectRef): Promise<KubeObject | undefined> {
+    try {
+      return await request({ path: objectPath(ref) });
+    } catch (error) {
+      if (isFault(error, 'notFound')) return undefined;
+      throw error;
+    }
+  }
+
   function listAs<Item>(resource: Resource, query: ListQuery, reduce: (object: KubeObject) => Item): Promise<Item[]> {
     async function readAll(): Promise<Item[]> {
       const items: Item[] = [];
@@ -32,7 +41,7 @@ export function createKubeClient(kubeConfig: ClusterAccess, options?: TransportO
   return {
     ...transport,
     server: serverOf(kubeConfig),
-    get: async (ref) => ignoring('notFound', request({ path: objectPath(ref) })),
+    get,
     listAs,
     list: (resource, query = {}) => listAs(resource, query, (object) => object),
     create: async (resource, object, fieldManager = productName) =>
