@@ -72,7 +72,9 @@ function lookedAfter(owners: OwnedAddresses[], placements: Placement[]): Set<Kno
     ...assignments.map((assignment) => assignment.placed),
   ]);
   const unknown = owners.flatMap(({ view: { frozen, spec }, addresses }) =>
-    frozen && spec && spec.target.kind !== 'pods' ? addresses : [],
+    frozen && spec && spec.target.kind !== 'pods'
+      ? addresses.filter(({ disposition }) => disposition.type !== 'blocked')
+      : [],
   );
   return new Set([...placed, ...unknown].map(({ address }) => address));
 }

@@ -255,3 +255,22 @@ test('a count that is raised again while two releases are in doubt keeps the add
   await settle(world);
   expect(existingIds(world)).toEqual([kept, spared]);
 });
+
+test("an address that is retagged for a tenant leaves a privileged pod, once that pod's claim has no target", async () => {
+  const world = new World();
+  world.addNode('n');
+  world.addPod('a', { node: 'n', ...sip });
+  world.applyClaim('sip', { target: onSipPods });
+  await settle(world);
+  await world.advance(60_000);
+  const [id] = idsOf(world, 'sip');
+  world.ec2.changeAddress(id, { tags: { ...world.ec2.address(id).tags, 'elasticip.eks/namespace': 'red' } });
+  await settle(world);
+  expect(world.holderOf({ allocationId: id })).toBe('a');
+
+  world.applyClaim('sip', {});
+  await settle(world);
+  await settle(world);
+
+  expect(world.ec2.address(id).association).toBeUndefined();
+});
