@@ -148,8 +148,9 @@ export function planPublicIps(
   const added = view.targets.some((target) => displacedBy(target, context)) ? newEntries(placement, takers) : [];
   const all = [...indexBy([...added, ...current], ({ instanceId }) => instanceId).values()];
   const nodesByInstance = indexBy(all.length > 0 ? [...nodes.values()] : [], ({ instanceId }) => instanceId);
-  const nameOf = (instanceId: string): string => nodesByInstance.get(instanceId)?.name ?? instanceId;
-
+  // Not every read has a node that is no target, and the status must be the same from each.
+  const nameOf = (instanceId: string): string =>
+    view.targets.find((target) => target.instanceId === instanceId)?.node?.name ?? instanceId;
   const isInUse = (instance: Instance, place: string): boolean =>
     context.occupants.has(place) || places.has(place) || routed.has(primaryInterface(instance)?.id ?? '');
 

@@ -106,3 +106,15 @@ test.each(['refuse', 'ignore'] as const)(
     });
   },
 );
+
+test('the warning about a node that is no longer selected is the same after a sweep and after a change', async () => {
+  const world = await gatewayWithCni();
+  world.ec2.faults.refuse({ action: 'ModifyNetworkInterfaceAttribute', code: 'UnauthorizedOperation' });
+  world.label('a', { role: null });
+  await settle(world);
+  await settle(world);
+  const message = world.readyCondition('egress')?.message;
+  await world.run({ kind: 'change', scopes: ['eip-system'] });
+  expect(message).toContain(`${world.node('a').instanceId} gave up its public IP`);
+  expect(world.readyCondition('egress')?.message).toBe(message);
+});
