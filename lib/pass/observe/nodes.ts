@@ -5,6 +5,7 @@ import type { Read } from '../../model/faults.js';
 import { keys } from '../../model/keys.js';
 import { resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
+import { pauseOf } from '../../model/pause.js';
 import { mayUse, type Rights, rightsOf } from '../../model/rights.js';
 import { privilegedScope, type Scope } from '../../model/scopes.js';
 import { selectionOf, selectsByTags } from '../../model/selection.js';
@@ -90,7 +91,9 @@ export async function withNodesOfAddresses(
   environment: Environment,
 ): Promise<Snapshot['nodes']> {
   const instanceIds = new Set([...nodes.values()].map(({ instanceId }) => instanceId));
-  const records = claims.flatMap(({ state }) => state.addresses);
+  // A pause keeps an address on a node's own IP, and on no pod's, which only the node can tell apart.
+  const unpaused = claims.filter(({ object }) => !pauseOf(object, environment.ports.clock.now()));
+  const records = unpaused.flatMap(({ state }) => state.addresses);
   const recorded = new Set(records.map((record) => `${record.allocationId} ${record.networkInterfaceId}`));
   const namespaces = [...new Set(claims.map(({ namespace }) => namespace))];
   const isUnexplained = (address: Address): boolean => {

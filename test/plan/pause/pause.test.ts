@@ -85,6 +85,16 @@ describe('a paused claim', () => {
     expect([world.hasClaim('egress'), existingIds(world)]).toEqual([false, []]);
   });
 
+  test("leaves an address on a node's own IP after the hostNetwork pod that had it", async () => {
+    const { world, address } = await service();
+    world.recreatePod('a', { network: 'host' });
+    await settle(world);
+    world.pause('sip', hour);
+    world.deletePod('a');
+    await world.run({ kind: 'change', scopes: ['eip-system'] });
+    expect(world.ec2.address(address.allocationId).association?.privateIp).toBe(world.node('n').privateIp);
+  });
+
   test('leaves an address with a pod that it no longer selects, and never on that IP after the pod', async () => {
     const { world, address } = await service();
     world.addPod('b', { node: 'n', ...sip });
