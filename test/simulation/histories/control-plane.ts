@@ -74,7 +74,8 @@ export class ControlPlane {
     const { instanceId } = cast.world.node(name);
     const { allocationId } = cast.world.ec2.addresses().find((each) => each.instanceId === instanceId) ?? {};
     if (!allocationId || !cast.world.kubelets.isConnected(name)) return;
-    const holder = () => cast.world.holderOf({ allocationId });
+    const holder = () =>
+      cast.world.ec2.tables.addresses.current.has(allocationId) ? cast.world.holderOf({ allocationId }) : undefined;
     const watch = (leftMs: number) =>
       this.later(name, pollMs, undefined, () => {
         if (holder() === name && leftMs > 0) return watch(leftMs - pollMs);

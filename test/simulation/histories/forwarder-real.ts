@@ -74,6 +74,9 @@ export class RealForwarder implements Forwarder {
     const isInEc2 = ({ change }: Step) =>
       ['address', 'route'].includes(change.on) ||
       (change.on === 'pod' && change.pod.reusesIp && this.history.timing.lagMs > 0) ||
+      (change.on === 'pod' &&
+        change.pod.network === 'secondary' &&
+        this.history.claims.some(({ deviceIndex }) => deviceIndex)) ||
       ['addInterface', 'rollBack', 'vanish', 'abandon'].includes(change.does);
     const { history } = this;
     return (

@@ -25,6 +25,8 @@ import { isOnHintedTarget, unfitTaker } from './takers.js';
 import { untriedMarks } from './traffic.js';
 import { samePlace } from './truth.js';
 
+const clocksDifferMs = 1_000;
+
 /** Judges what a call has done to an address. */
 export class AddressJudge {
   constructor(
@@ -121,7 +123,7 @@ export class AddressJudge {
     if (!nodeUid) return;
     const { silentDepartures } = this.past;
     const last = silentDepartures.findLast((each) => each.allocationId === allocationId && each.nodeUid === nodeUid);
-    if (last && last.decidedAt + silentDepartureMs > at) {
+    if (last && last.decidedAt + silentDepartureMs - clocksDifferMs > at) {
       this.check('once a minute for silence', `${allocationId} leaves the same node again`);
     }
     silentDepartures.push({ allocationId, nodeUid, decidedAt: evidence.readAt, at });
