@@ -27,8 +27,8 @@ export interface WorkOptions {
 
 export class Workers {
   private readonly headStarts: HeadStarts;
-  private readonly running = new Map<Scope, { startedAt: number; interrupt: AbortController }>();
-  /** A trigger has named these since their last reconcile began. */
+  private readonly interrupts = new Map<Scope, AbortController>();
+  /** These may have a failover to make, by a trigger or a sweep since their last reconcile began. */
   private readonly triggered = new Set<Scope>();
   /** A sweep that was queued at that time has found work in these, and no thorough reconcile has followed yet. */
   private readonly swept = new Map<Scope, number>();
@@ -50,7 +50,7 @@ export class Workers {
     for (;;) {
       const leftMs = this.options.stopAt - this.now();
       if (!this.fatal && leftMs > 0 && mayGoOn()) this.startWorkers();
-      else for (const { interrupt } of this.running.values()) interrupt.abort();
+      else for (const interrupt of this.interrupts.values()) interrupt.abort();
       if (this.pending.size === 0) break;
       await this.queue.changed(leftMs > 0 ? leftMs : 1_000);
     }
@@ -62,9 +62,13 @@ export class Workers {
     if (scope !== everyScope) this.headStarts.give(scope);
   }
 
+  /** A reconcile of that scope that is under way has read too early, and so ends after its current step. */
   trigger(scope: Scope): void {
-    this.makeWayFor(scope);
-    this.restart(scope);
+    this.queue.add(scope, { priority: priorities.triggered });
+    if (scope === everyScope) return;
+    this.headStarts.give(scope);
+    this.triggered.add(scope);
+    this.interrupts.get(scope)?.abort();
   }
 
   /** Scopes that cannot be looked up may be any. */
@@ -75,14 +79,6 @@ export class Workers {
 
   private now(): number {
     return this.shared.ports.clock.now();
-  }
-
-  /** A reconcile of that scope that is under way has read too early, and so ends after its current step. */
-  private restart(scope: Scope, addedAt?: number): void {
-    this.queue.add(scope, { priority: priorities.triggered, addedAt });
-    if (scope === everyScope) return;
-    this.triggered.add(scope);
-    this.running.get(scope)?.interrupt.abort();
   }
 
   private track(work: Promise<unknown>): void {
@@ -99,7 +95,8 @@ export class Workers {
 
   private startWorkers(): void {
     const hasWorker = ({ key, priority }: Entry): boolean =>
-      key === privilegedScope || this.running.size < (priority === priorities.routine ? workers.routine : workers.all);
+      key === privilegedScope ||
+      this.interrupts.size < (priority === priorities.routine ? workers.routine : workers.all);
     for (let entry = this.queue.take(hasWorker); entry; entry = this.queue.take(hasWorker))
       this.track(this.work(entry));
   }
@@ -107,7 +104,7 @@ export class Workers {
   private async work(entry: Entry): Promise<void> {
     const { key: scope } = entry;
     const [interrupt, startedAt] = [new AbortController(), this.now()];
-    this.running.set(scope, { startedAt, interrupt });
+    this.interrupts.set(scope, interrupt);
     try {
       const task = this.taskFor(entry, interrupt.signal);
       const tried = await attempt(scope === everyScope ? this.sweep(task) : this.reconcile(task));
@@ -117,7 +114,7 @@ export class Workers {
       requeue(this.queue, entry, result);
     } finally {
       if (!this.triggered.has(scope)) this.headStarts.end(scope);
-      this.running.delete(scope);
+      this.interrupts.delete(scope);
       this.queue.done(scope);
     }
   }
@@ -159,9 +156,8 @@ export class Workers {
 
   /** As of when the sweep was queued, so that its reads of EC2 serve again. */
   private addFound({ scope, work, dueAt }: Found, addedAt: number): void {
-    const hasReadSince = (this.running.get(scope)?.startedAt ?? 0) >= addedAt;
-    if (work === 'urgent' && !hasReadSince) this.restart(scope, addedAt);
-    else if (work) this.queue.add(scope, { addedAt, priority: priorities[work === 'urgent' ? 'triggered' : work] });
+    if (work === 'urgent') this.triggered.add(scope);
+    if (work) this.queue.add(scope, { addedAt, priority: priorities[work === 'urgent' ? 'triggered' : work] });
     else if (dueAt !== undefined) this.queue.add(scope, { at: dueAt, priority: priorities.triggered });
     if (work) this.swept.set(scope, addedAt);
   }
