@@ -32,7 +32,7 @@ export { withUnreachableMoves } from './probes.js';
 export { expiresTooLate, openRequest } from './requested.js';
 export { type Stranded, strandedAddresses } from './stranded.js';
 export { hasBetterHolder } from './suspects.js';
-export { whyNoStandby, whyUnserved } from './waiting.js';
+export { unreadTakers, whyNoStandby, whyUnserved } from './waiting.js';
 export { type Assignment, couldServe, flappingUntil, type PlacedAddress };
 
 /** Of one claim that may act. `kept` is in the order in which the claim got them. */

@@ -1,4 +1,5 @@
 import { placeKey } from '../../model/ec2.js';
+import { isTransient } from '../../model/faults.js';
 import type { Rejection } from '../../model/reasons.js';
 import { lagMs } from '../../model/time.js';
 import { type Context, earliest, pollMs } from '../context.js';
@@ -38,6 +39,16 @@ export function couldServe(left: Unassigned, target: Target): boolean {
   const allocates =
     source.kind === 'allocate' && ('perTarget' in source.size || (kept.length === 0 && source.size.count > 0));
   return allocates || unassigned.some((placed) => !rejectPair(placed, target, left));
+}
+
+/** The targets that it could serve, and that are unknown for a fault that may pass. */
+export function unreadTakers(left: Unassigned): Target[] {
+  const { view, waiting, unassigned } = left;
+  const mayTake = (target: Target): boolean =>
+    target.isLastResort
+      ? unassigned.some((placed) => placed.holder !== target && !rejectPair(placed, target, left))
+      : waiting.includes(target) && couldServe(left, target);
+  return view.targets.filter((target) => target.unread && isTransient(target.unread) && mayTake(target));
 }
 
 /** Why this target gets none of these addresses. What is wrong with one that it may have by name is told first. */

@@ -5,7 +5,7 @@ import type { ClaimActions } from '../actions/actions.js';
 import { type Context, isOwnScope } from '../context.js';
 import type { Known } from '../journal/journal.js';
 import { addressesIn, mayBelongToUnreadClaim, type OwnedAddresses, withDisposition } from '../ownership/ownership.js';
-import { couldServe, type Placement } from '../placement/placement.js';
+import { type Placement, unreadTakers } from '../placement/placement.js';
 import { describeTarget } from '../targets/targets.js';
 
 /** $0.005 an hour, for the 730 hours of an average month. */
@@ -47,8 +47,7 @@ export function blockedWork(placements: Placement[], { snapshot }: Context): str
     return fault && isTransient(fault) ? `${what} could not be read: ${fault.message}` : [];
   });
   const ofTargets = placements.flatMap((placement) => {
-    const unread = placement.waiting.filter((each) => each.unread && isTransient(each.unread));
-    const target = unread.find((each) => couldServe(placement, each));
+    const [target] = unreadTakers(placement);
     return target ? `${describeTarget(target)} could not be described: ${target.unread?.message}` : [];
   });
   return [...ofClaims, ...ofTargets];

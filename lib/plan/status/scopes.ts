@@ -7,7 +7,7 @@ import { earliest, isOwnScope } from '../context.js';
 import type { Known } from '../journal/journal.js';
 import { unexplainedOnNodes } from '../marks/marks.js';
 import { isRecordedHere, type OwnedAddresses } from '../ownership/ownership.js';
-import { couldServe, nextGraceEnd, type Placement } from '../placement/placement.js';
+import { couldServe, nextGraceEnd, type Placement, unreadTakers } from '../placement/placement.js';
 
 export function scopePlans(owners: OwnedAddresses[], actions: Actions, context: Known): Map<Scope, ScopePlan> {
   const plans = new Map<Scope, ScopePlan>();
@@ -39,8 +39,8 @@ export function scopePlans(owners: OwnedAddresses[], actions: Actions, context: 
 
 /** A target that it could serve is unknown, for a fault that may pass. */
 function awaitsRead(placement: Placement, { snapshot }: Known): boolean {
-  const unread = placement.waiting.flatMap((each) => (each.unread && couldServe(placement, each) ? each.unread : []));
-  return [snapshot.unreadTargets.get(placement.view.claim.key), ...unread].some((fault) => fault && isTransient(fault));
+  const fault = snapshot.unreadTargets.get(placement.view.claim.key);
+  return (fault !== undefined && isTransient(fault)) || unreadTakers(placement).length > 0;
 }
 
 /** A pod's IP can be reused in another namespace while an address is still on it. */

@@ -10,6 +10,7 @@ import {
   onEgressNodes,
   readyNodes,
   reasonOf,
+  service,
   settle,
 } from '../../plan/support.js';
 
@@ -115,4 +116,16 @@ test('a claim that allocates in the region reserves no target in a Local Zone', 
   world.applyClaim('second', { target: onEgressNodes, addresses: { existing: [world.addAddress().allocationId] } });
   await world.run();
   expect(world.holderOf(idsOf(world, 'first')[0])).toBe('b');
+});
+
+test('a last resort that cannot be described is looked at again, without another trigger', async () => {
+  const { world, address } = await service();
+  world.addNode('late', { ready: false, zone: 'us-east-1b' });
+  world.recreatePod('a', { node: 'late' });
+  world.ec2.faults.zones['us-east-1b'] = 'fail';
+  world.start({ kind: 'change', scopes: ['eip-system'] });
+  await world.advance(400);
+  delete world.ec2.faults.zones['us-east-1b'];
+  await world.advance(5_000);
+  expect(world.holderOf(address)).toBe('a');
 });
