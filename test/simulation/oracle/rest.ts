@@ -1,6 +1,8 @@
 /** What holds once the faults have stopped and the grace periods are over. Each check yields what is wrong. */
+
 import type { Report } from '../../../lib/model/report.js';
 import type { Address } from '../../../tools/emulator/ec2/model.js';
+import type { Request } from '../invocation.js';
 import type { PodObject } from '../stories.js';
 import {
   asksFor,
@@ -17,7 +19,7 @@ import {
 } from './claims.js';
 import type { Frame } from './frame.js';
 import { gone, healthy, hinted, isTrue, leaving, starting } from './health.js';
-import { type Past, since } from './past.js';
+import { type Past, rememberedMs, since } from './past.js';
 import { isPreferred } from './preference.js';
 import { hasHad, namesOf } from './releases.js';
 import {
@@ -235,6 +237,13 @@ function hasForgottenRequest({ key }: Claim, { tags }: Address, past: Past): boo
   return past.misled.has(key) && past.frames.some((frame) => allocatedBy(frame, key).some(isReplacement));
 }
 
+/** A process that was frozen for longer than a claim remembers may have allocated it, and no status has shown it. */
+function cameLate({ allocationId, tags }: Address, past: Past): boolean {
+  const isItsCall = ({ isLate, input, sentAt, at }: Request) =>
+    isLate && at - sentAt > rememberedMs && JSON.stringify(input ?? {}).includes(`"${tags[tag('request')]}"`);
+  return !past.published.has(allocationId) && past.world.requests.some(isItsCall);
+}
+
 /** Every allocation is in use by a claim, or in the report. What a needless replacement leaves over is retained. */
 export function* nothingLeaked(frame: Frame, report: Report, past: Past): Wrongs {
   const allocated = [...frame.addresses.values()].filter((address) => ownerOf(address) && isOurs(address));
@@ -252,7 +261,8 @@ export function* nothingLeaked(frame: Frame, report: Report, past: Past): Wrongs
       past.requesters.get(other.allocationId) === owner.uid;
     if (allocated.some(isTwinInUse) && !past.published.has(allocationId) && !hasForgottenRequest(owner, address, past))
       yield `the duplicate ${allocationId} is kept`;
-    if (isReleasable(frame, owner, address) && hasHad(owner, address, past) && !past.misled.has(owner.key)) {
+    const mayKnowOfIt = !past.misled.has(owner.key) && !cameLate(address, past);
+    if (isReleasable(frame, owner, address) && hasHad(owner, address, past) && mayKnowOfIt) {
       yield `${allocationId} is surplus, and not released`;
     }
   }
