@@ -65,6 +65,12 @@ function withoutGateway({ routes, choices, placement }: Draft): Problem | undefi
 
 const chainsOf = (calls: Call[]): Chain[] => calls.flatMap(({ chain }) => chain ?? []);
 
+function awaitingCheck({ checks, mustCheck }: Draft): string[] {
+  return [...checks.values()].flatMap(({ networkInterfaceId: id, setting }) =>
+    mustCheck.has(id) && setting.value !== undefined && !isSet(setting, 'on') ? id : [],
+  );
+}
+
 function routingOf(draft: Draft, all: Draft[]): Routing {
   const { placement, routes, checks, choices, mustCheck, routed } = draft;
   const { view, context, assignments } = placement;
@@ -76,9 +82,8 @@ function routingOf(draft: Draft, all: Draft[]): Routing {
       { before: chainsOf(before), beside: chainsOf(beside), afterAssociate: chainsOf(afterAssociate) },
     ] as const;
   });
-  const stillForwarding = [...checks.values()].flatMap(({ networkInterfaceId: id, setting }) =>
-    mustCheck.has(id) && setting.value !== undefined && !isSet(setting, 'on') ? id : [],
-  );
+  // Another claim may have taken over the routes that lead to this one's holder.
+  const stillForwarding = all.flatMap(awaitingCheck);
   const fault = context.snapshot.routeFacts?.known === false ? context.snapshot.routeFacts.fault : undefined;
   const [records, memory] = [recordsOf(draft), memoryOf(draft, all)];
   const settings = [...routes, ...checks.values()].map(({ setting }) => setting);

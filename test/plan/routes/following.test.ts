@@ -281,3 +281,20 @@ describe('a paused claim', () => {
     expect([world.ec2Writes(), reasonOf(world, 'egress')]).toEqual([[], 'Pending']);
   });
 });
+
+test("a deleted claim's address stays until its holder has stopped forwarding, though another claim has taken its routes", async () => {
+  const { world, subnet } = await routedGateway();
+  applyGateway(world, {}, 'next');
+  await settle(world);
+  const mend = ['ModifyNetworkInterfaceAttribute', 'ReplaceRoute'].map((action) =>
+    world.ec2.faults.refuse({ action, code: 'InternalError', status: 500 }),
+  );
+  world.deleteClaim('egress');
+  await world.run();
+  expect([forwards(world, 'a'), world.holders()]).toEqual([true, ['a', 'b']]);
+
+  for (const end of mend) end();
+  await world.advance(60_000);
+  await settle(world);
+  expect([wayOut(world, subnet), world.holders()]).toEqual(['b', ['b']]);
+});
