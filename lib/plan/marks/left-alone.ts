@@ -119,7 +119,10 @@ export function leftAloneFinder(
     const devices = instanceOf(node, context)?.interfaces ?? [];
     const isOnPrimaryIp = ({ association }: KnownAddress): boolean =>
       devices.some(({ primaryIp }) => primaryIp === association?.privateIp);
-    return onInstanceOf(node).find((address) => isMarkedOn(node, address) || isOnPrimaryIp(address));
+    // On any other IP of a device, it has gone to one of the node's pods.
+    const isOnUnreadDevice = ({ association }: KnownAddress): boolean =>
+      !devices.some(({ id }) => id === association?.networkInterfaceId);
+    return onInstanceOf(node).find((each) => isOnPrimaryIp(each) || (isMarkedOn(node, each) && isOnUnreadDevice(each)));
   }
 
   function onHost(pod: Pod): KnownAddress | undefined {

@@ -10,10 +10,12 @@ import {
   killAfter,
   onEgressNodes,
   onSipPods,
+  publicIpKey,
   readyLabel,
   readyNodes,
   service,
   settle,
+  sip,
 } from '../../plan/support.js';
 import type { World } from '../world.js';
 
@@ -170,4 +172,15 @@ test('a holder is not tainted by a claim that shares its startup taint, while it
   world.addNode('c', egress);
   await world.run();
   expect(['a', 'c'].map((name) => world.readNode(name).spec?.taints?.length ?? 0)).toEqual([0, 1]);
+});
+
+test("a node loses its marks when its address is retagged, and goes to a tenant's pod on the same node", async () => {
+  const { world, address } = await gateway({}, []);
+  await world.advance(60_000);
+  world.addPod('p', { node: 'a', namespace: 'red', ...sip });
+  const tags = { 'elasticip.eks/cluster': 'sim', 'elasticip.eks/namespace': 'red' };
+  world.ec2.changeAddress(address.allocationId, { tags });
+  world.applyClaim('sip', { target: onSipPods, addresses: { existing: [address.allocationId] } }, 'red');
+  for (let sweeps = 0; sweeps < 2; sweeps++) await settle(world);
+  expect([world.holderOf(address), world.readNode('a').metadata.annotations?.[publicIpKey]]).toEqual(['p', undefined]);
 });
