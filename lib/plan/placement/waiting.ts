@@ -3,7 +3,7 @@ import { isTransient } from '../../model/faults.js';
 import type { Rejection } from '../../model/reasons.js';
 import { lagMs } from '../../model/time.js';
 import { type Context, earliest, pollMs } from '../context.js';
-import { describeTarget, instanceOf, type Target } from '../targets/targets.js';
+import { describeTarget, instanceOf, isStartingNode, type Target } from '../targets/targets.js';
 import type { Choice } from './choice.js';
 import { blockedMove } from './dry-run.js';
 import {
@@ -98,7 +98,16 @@ function nextHandover(left: Unassigned): number | undefined {
     .flatMap((placed) =>
       candidates.map((each) => (rejectTarget(each, left) ? undefined : holderOutweighs(placed, each, left)?.until)),
     );
-  return earliest([...ofStarting, ...ofSuspects, ...ofPreferred.filter((at) => at && at > context.snapshot.readAt)]);
+  // A starting node that has had its chance gets another when its sign grows stale.
+  const ofSigns = unassigned.some(({ holder }) => holder?.health === 'failed')
+    ? candidates.filter(isStartingNode).map(({ changesAt }) => changesAt)
+    : [];
+  return earliest([
+    ...ofStarting,
+    ...ofSuspects,
+    ...ofSigns,
+    ...ofPreferred.filter((at) => at && at > context.snapshot.readAt),
+  ]);
 }
 
 /** When what keeps an address and a waiting target apart comes to an end: a refusal, a late attempt or a lagging read. */
