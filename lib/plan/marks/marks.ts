@@ -13,7 +13,7 @@ import type { DryRunAction, MarkAction } from '../../model/plan.js';
 import { allPods } from '../../model/pods.js';
 import { isOwnScope } from '../context.js';
 import type { ActiveClaim, Known, KnownAddress } from '../journal/journal.js';
-import { addressesIn, type OwnedAddresses } from '../ownership/ownership.js';
+import type { OwnedAddresses } from '../ownership/ownership.js';
 import type { Assignment, Placement, Stranded } from '../placement/placement.js';
 import type { Target } from '../targets/targets.js';
 import { type DesiredMarks, desiredMarks, type Holding, holdingAfter, holdingsOf, standbyLabelsOf } from './desired.js';
@@ -58,7 +58,7 @@ export function planMarks(
     standbyLabelsLeftAlone(owners, context),
   ];
   const taintsOf = taintChanges(placements, leftAloneOn);
-  const enrich = enricher(holdings, [...leftAlone, ...addressesIn(placements.flatMap(({ kept }) => kept))], context);
+  const enrich = enricher(holdings, context);
   const moves = placements.flatMap(({ assignments, view }) => assignments.map((assignment) => ({ assignment, view })));
   const ends = groupBy(
     moves.flatMap(({ assignment: { placed, taker } }) => [placed.holder, taker]),

@@ -25,8 +25,10 @@ export function addressFinder(addresses: KnownAddress[], context: Context): Addr
 const addressTypes = ['ExternalIP', 'ExternalDNS', 'InternalIP', 'InternalDNS', 'Hostname'];
 
 /** Gives a pod's annotations, with its node's address in those that it asks for by a label, and without the others. */
-export function enricher(holdings: Holdings, claimed: KnownAddress[], context: Known): Enricher {
-  const claimedOn = addressFinder(claimed, context);
+export function enricher(holdings: Holdings, context: Known): Enricher {
+  // By their tags, since which claims are in view depends on the read, and the answer must not.
+  const ours = [...context.addresses.values()].filter(({ rights }) => rights.cluster === context.settings.clusterName);
+  const claimedOn = addressFinder(ours, context);
   const shown = [...context.addresses.values()].filter(({ unseen }) => !unseen);
   const instanceByIp = new Map(shown.map(({ publicIp, association }) => [publicIp, association?.instanceId]));
 

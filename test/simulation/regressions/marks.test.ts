@@ -184,3 +184,20 @@ test("a node loses its marks when its address is retagged, and goes to a tenant'
   for (let sweeps = 0; sweeps < 2; sweeps++) await settle(world);
   expect([world.holderOf(address), world.readNode('a').metadata.annotations?.[publicIpKey]]).toEqual(['p', undefined]);
 });
+
+test('a pod is told the same address of its node after every kind of read, though that was retagged for a tenant', async () => {
+  const { world, address } = await service();
+  world.applyClaim('sip', { target: onSipPods, attachTo: 'Node', addresses: { existing: [address.allocationId] } });
+  await settle(world);
+  await world.advance(60_000);
+  world.addPod('e', { node: 'n', labels: { 'elasticip.eks/enrich': 'true' } });
+  world.deletePod('a');
+  const tags = { 'elasticip.eks/cluster': 'sim', 'elasticip.eks/namespace': 'red' };
+  world.ec2.changeAddress(address.allocationId, { tags });
+  const told = new Set();
+  for (const trigger of [undefined, { kind: 'change', scopes: [privilegedScope] }, undefined]) {
+    await world.run(trigger);
+    told.add(annotationsOf(world, 'e')['elasticip.eks/node-address']);
+  }
+  expect([...told]).toEqual([address.publicIp]);
+});
