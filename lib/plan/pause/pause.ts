@@ -5,6 +5,7 @@
 import { keys } from '../../model/keys.js';
 import type { Action, Chain } from '../../model/plan.js';
 import { allPods } from '../../model/pods.js';
+import { isPrivileged } from '../../model/rights.js';
 import { formerName, type PlacedAddress, type Placement } from '../placement/placement.js';
 import { nodeIp } from '../targets/targets.js';
 
@@ -15,6 +16,8 @@ function isOnIpOfFormerPod(placed: PlacedAddress, { view, context }: Placement):
   if (!misplaced || !association || formerName(placed) === association.networkInterfaceId) return false;
   const { nodes, pods } = context.snapshot;
   const node = association.instanceId && [...nodes.values()].find((each) => each.instanceId === association.instanceId);
+  // An instance without a Node gets no pods, and a privileged claim may have put the address on its own IP.
+  if (!node && association.instanceId && isPrivileged(view.claim.namespace, context.settings)) return false;
   const isPodIp = node
     ? nodeIp(node, context) !== association.privateIp && formerName(placed) !== node.name
     : view.spec.attachTo !== 'Node' && (view.spec.target.kind === 'pods' || record?.holder?.kind === 'Pod');

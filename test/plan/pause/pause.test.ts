@@ -95,6 +95,15 @@ describe('a paused claim', () => {
     expect(world.ec2.address(address.allocationId).association?.privateIp).toBe(world.node('n').privateIp);
   });
 
+  test('leaves an address on the instance of a deleted Node, though it now targets pods', async () => {
+    const { world, address } = await gateway({}, []);
+    world.applyClaim('egress', { target: { pod: 'a' }, addresses: { existing: [address.allocationId] } });
+    world.pause('egress', hour);
+    world.deleteNode('a');
+    await settle(world);
+    expect(world.ec2.address(address.allocationId).association).toBeDefined();
+  });
+
   test('leaves an address with a pod that it no longer selects, and never on that IP after the pod', async () => {
     const { world, address } = await service();
     world.addPod('b', { node: 'n', ...sip });
