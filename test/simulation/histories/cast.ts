@@ -56,6 +56,8 @@ export class Cast {
   private readonly backup = new Map<string, KubeObject | undefined>();
   /** When a stranger last changed an address, or 0. */
   interferedAt = 0;
+  /** When a pod's IP last went to another interface. */
+  ipMovedAt = 0;
   /** Each time that a stranger attached, detached, displaced or released an address. */
   readonly movedByHand: { allocationId: string; at: number }[] = [];
   /** Released addresses that another account has got. */
@@ -281,6 +283,7 @@ export class Cast {
       Object.assign(options, { node, network: used.options.network, ip: used.ip });
     } else if (used.options.network !== 'prefix') {
       if (eni) ec2.unassign(eni.interfaceId, used.ip);
+      this.ipMovedAt = this.world.clock.now();
       Object.assign(options, { network: 'secondary', ip: used.ip });
     }
   }

@@ -86,7 +86,10 @@ class Play {
     const { foreignInterfaces } = this.cast;
     // Memory is what makes lag harmless, and a claim that is removed by force takes its own with it.
     const holds = () => isWithinBounds(history) && this.cast.vanishedAt === undefined;
-    const bounds = { lagMs: history.timing.lagMs, isWithinBounds: holds, interferedAt: () => this.cast.interferedAt };
+    const { lagMs } = history.timing;
+    // A read that lags shows the IP on its former interface, with the address still on it.
+    const interferedAt = () => Math.max(this.cast.interferedAt, lagMs > 0 ? this.cast.ipMovedAt : 0);
+    const bounds = { lagMs, isWithinBounds: holds, interferedAt };
     const forwarderBackAt = () => this.forwarderBackAt;
     this.oracle = new Oracle(
       this.world,
