@@ -15,7 +15,7 @@ import {
   takenFromStranger,
   wanters,
 } from './moves.js';
-import { isClaimWrite, type Past } from './past.js';
+import { clocksDifferMs, isClaimWrite, type Past } from './past.js';
 import { allocatedInPause, changedInPause, isOfPausedClaim, pauseHolds } from './pauses.js';
 import { reasonToYield } from './preference.js';
 import { groundForRelease, releasedOnOldTags, releasedThoughNamed } from './releases.js';
@@ -24,8 +24,6 @@ import { carriesTraffic, isFlapping, needlessMove, suspectedHolder } from './sus
 import { isOnHintedTarget, unfitTaker } from './takers.js';
 import { untriedMarks } from './traffic.js';
 import { samePlace } from './truth.js';
-
-const clocksDifferMs = 1_000;
 
 /** Judges what a call has done to an address. */
 export class AddressJudge {

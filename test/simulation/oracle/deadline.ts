@@ -7,7 +7,7 @@ import type { Circumstances, Evidence } from './evidence.js';
 import { type Frame, mixed } from './frame.js';
 import { healthy } from './health.js';
 import { keeps, possibleOwners } from './ownership.js';
-import { isClaimWrite, type Past, rememberedMs } from './past.js';
+import { clocksDifferMs, isClaimWrite, type Past, rememberedMs } from './past.js';
 import { moveRequestOf, outranks } from './preference.js';
 import { noteSeen, spellOf } from './readiness.js';
 import { reportOf, type SilentNode, silentDepartureMs } from './silence.js';
@@ -106,7 +106,7 @@ function standbysOf(frame: Frame, claim: Claim, address: Address): Target[] {
 function dueFailover(
   address: Address,
   from: Place,
-  { downInstance, concerns, report, mustYield = hasFailed }: Deadline,
+  { downInstance, concerns, report, triggeredAt, mustYield = hasFailed }: Deadline,
   evidence: Evidence,
 ): string | undefined {
   const { now, seen, lagged, past, readAt } = evidence;
@@ -143,7 +143,8 @@ function dueFailover(
       holderOf(now, claim, from)?.node?.metadata.uid === nodeUid,
   );
   if (!isDue || hasJustLeftIt) return undefined;
-  const refused = refusedSince(readAt - passedOverMs, past);
+  // Only a trigger ends a long refusal.
+  const refused = refusedSince(Math.min(readAt, triggeredAt - clocksDifferMs) - passedOverMs, past);
   const mayRun = views.some(({ view }) => instanceOf(view, holderOf(view, claim, from)?.node)?.state === 'running');
   const isFit = ({ place, isClosed, node }: Target) =>
     !(isClosed && mayRun) &&

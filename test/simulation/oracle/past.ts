@@ -11,6 +11,8 @@ import { samePlace, type Target, targetsOf } from './truth.js';
 /** How long the product promises to remember a write. */
 export const rememberedMs = 30_000;
 
+export const clocksDifferMs = 1_000;
+
 const claimKinds = ['EipClaim', 'Eip', 'EIP'];
 
 export interface Attachment {
