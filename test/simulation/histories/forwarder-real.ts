@@ -77,6 +77,8 @@ export class RealForwarder implements Forwarder {
       (change.on === 'pod' &&
         change.pod.network === 'secondary' &&
         this.history.claims.some(({ deviceIndex }) => deviceIndex)) ||
+      // It may bring a subnet, which counts as the main table says until reads show its own.
+      (change.does === 'join' && this.history.timing.lagMs > 0) ||
       ['addInterface', 'rollBack', 'vanish', 'abandon'].includes(change.does);
     const { history } = this;
     return (

@@ -61,9 +61,12 @@ export class Rest {
     world.note('the faults have stopped');
     await world.run();
     noteSeenByAll(oracle.past.look());
-    await world.advance(
-      history.steps.some(({ change }) => change.does === 'rebalance') ? graceMs.rebalance : graceMs.usual,
-    );
+    await world.advance(graceMs.usual);
+    if (history.steps.some(({ change }) => change.does === 'rebalance')) {
+      // What a claim watches for a quarter of an hour needs a sweep in that time.
+      await world.run();
+      await world.advance(graceMs.rebalance - graceMs.usual);
+    }
     world.note('the grace periods are over');
     await this.returnTakenAddresses();
     for (let sweeps = 0; ; sweeps++) {

@@ -74,6 +74,8 @@ export function outranks(standby: Target, taker: Target, claim: Claim, { past, r
   if (standby.isClosed || isOnAutoMode || mayBeNoBetterOff(standby, past, readAt)) return false;
   if (taker.isClosed) return areSeen;
   if (taker.best > healthy) return true;
-  if (standby.isUnsure || taker.isUnsure) return !standby.isUnsure && areSeen;
+  const mayBeFailBack =
+    claim.spec.failover?.failBackAfterSeconds && isPreferred(taker, claim) && !isPreferred(standby, claim);
+  if (standby.isUnsure || taker.isUnsure) return !standby.isUnsure && areSeen && !mayBeFailBack;
   return isPreferred(standby, claim) && !isPreferred(taker, claim) && !mayHaveHadFault(standby, claim, past);
 }
