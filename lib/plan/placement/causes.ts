@@ -14,7 +14,8 @@ export function causeOfOwnMove({ address }: ClaimedAddress, { storedJournal }: C
 }
 
 /** `Assigned` if an edit took the holder away. */
-function causeOfLoss({ address: { association }, record }: ClaimedAddress, view: ClaimView): MoveCause | undefined {
+function causeOfLoss(claimed: ClaimedAddress, view: ClaimView): MoveCause | undefined {
+  const [{ association }, { record }] = [claimed.address, claimed];
   if (!record?.holder) return record?.cause;
   const { holder } = record;
   const former = view.targets.find(
@@ -22,7 +23,8 @@ function causeOfLoss({ address: { association }, record }: ClaimedAddress, view:
   );
   if (!former || former.health === 'gone') return 'Gone';
   const isWhereItWas = association !== undefined && association.networkInterfaceId === record.networkInterfaceId;
-  return isWhereItWas ? 'Assigned' : 'External';
+  // A move of ours may have gone to a target that is no longer one.
+  return isWhereItWas ? 'Assigned' : (causeOfOwnMove(claimed, view) ?? 'External');
 }
 
 function causeOfNewHolder({ address, record }: ClaimedAddress, ofOwnMove?: MoveCause): MoveCause | undefined {

@@ -130,3 +130,16 @@ test('a released IP that its pool hands out again is not told as leaving its new
   const told = addresses.map(({ publicIp }) => history.find((entry) => entry.publicIp === publicIp).to);
   expect(told).toEqual(addresses.map(({ holder }) => holder.name));
 });
+
+test('a failover whose taker is deselected before it is recorded keeps its cause', async () => {
+  const { world, address } = await gateway({}, ['b', 'c']);
+  world.watch = ({ operation }) =>
+    operation === 'AssociateAddress' ? () => world.label('b', { role: null }) : undefined;
+  world.cordon('a');
+  await killAfter(world, 'AssociateAddress');
+  await settle(world);
+  expect([world.holderOf(address), world.readClaim('egress').status.history[0]]).toMatchObject([
+    'c',
+    { cause: 'Leaving' },
+  ]);
+});
