@@ -24,12 +24,16 @@ export interface NodeEvent {
 const patienceMs = 300;
 
 /** Nothing if the node knows as much. */
-function annotationFor(news: NodeNews, { metadata: { annotations = {} } }: KubeObject): KeyChanges | undefined {
+function annotationFor(news: NodeNews, node: KubeObject, isFirstTry: boolean): KeyChanges | undefined {
+  const { annotations = {} } = node.metadata;
   if ('notice' in news) {
     const isNew = supersedes(news.notice, parseNotice(annotations[keys.notice]));
     return isNew ? { [keys.notice]: JSON.stringify(news.notice) } : undefined;
   }
-  const isNew = addsToSilence(news.silence, parseSilence(annotations[keys.unreachable]));
+  const stored = parseSilence(annotations[keys.unreachable]);
+  // The Lease was read before the first try. A report of a later renewal may have come since.
+  const isOvertaken = !isFirstTry && news.silence.renewTime < (stored?.renewTime ?? '');
+  const isNew = addsToSilence(news.silence, stored) && !isOvertaken;
   return isNew ? { [keys.unreachable]: JSON.stringify(news.silence) } : undefined;
 }
 
@@ -49,7 +53,7 @@ async function store(event: NodeEvent, { cluster, clock }: Ports, actions: Actio
   if (!node) return;
   let annotations: KeyChanges | undefined;
   const patchFor = (current: KubeObject): Patch | undefined => {
-    annotations = annotationFor(news, current);
+    annotations = annotationFor(news, current, current === node);
     return annotations && { body: { metadata: { annotations } } };
   };
   await edit(cluster, refOf(resources.node, node), node.metadata.uid, patchFor, node);
