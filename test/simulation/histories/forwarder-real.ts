@@ -79,6 +79,11 @@ export class RealForwarder implements Forwarder {
         this.history.claims.some(({ deviceIndex }) => deviceIndex)) ||
       // It may bring a subnet, which counts as the main table says until reads show its own.
       (change.does === 'join' && this.history.timing.lagMs > 0) ||
+      // Another tool's object can be made again at once, without the memory of its detachment.
+      (change.on === 'claim' &&
+        change.does === 'delete' &&
+        this.history.compat.length > 0 &&
+        this.history.timing.lagMs > 0) ||
       ['addInterface', 'rollBack', 'vanish', 'abandon'].includes(change.does);
     const { history } = this;
     return (

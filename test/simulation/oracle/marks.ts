@@ -94,7 +94,11 @@ export function unmarkedWrongly(before: Markable, after: Markable, evidence: Evi
   const labels = owners.map(readyLabelOf);
   // Another claim that selects the node may taint it, unless this one has the same taint.
   const ofTaint = owners.every(({ spec }) => spec.node?.startupTaint) ? ['untainted'] : [];
-  const ofGateway = steady.holder.isClosed ? [] : [...ofTaint, ...(new Set(labels).size === 1 ? labels : [])];
+  // A node that joins may bring a subnet, which a read that lags takes for closed.
+  const { frames, world } = evidence.past;
+  const hasJoined = !frames[0].nodes.some(({ metadata }) => metadata.uid === after.metadata.uid);
+  const maySeemClosed = steady.holder.isClosed || (hasJoined && world.ec2.faults.readLagMs > 0);
+  const ofGateway = maySeemClosed ? [] : [...ofTaint, ...(new Set(labels).size === 1 ? labels : [])];
   const due = [address.allocationId, 'gate', ...ofGateway];
   const lost = removed.find((mark) => due.includes(mark));
   return lost && `${nameOf(after)} loses the mark "${lost}", although it is healthy and holds its address`;

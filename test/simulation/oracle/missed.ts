@@ -49,6 +49,13 @@ export function missedChange(world: World, first: number): string | undefined {
   const hasJustMoved = requests.some(
     ({ operation, sentAt }) => operation.endsWith('ssociateAddress') && sentAt + publicIpDueMs > startedAt,
   );
+  // A target that EC2 has refused twice is passed over until a later trigger.
+  const wasRefusedTwice = (interfaceId: unknown) =>
+    requests.filter(
+      ({ input, outcome }) => input?.NetworkInterfaceId === interfaceId && outcome?.includes('NotPermitted'),
+    ).length > 1;
+  const associate = calls.find(({ operation }) => operation === 'AssociateAddress');
+  if (associate && wasRefusedTwice(associate.input?.NetworkInterfaceId)) return undefined;
   const isExcused = ({ input, kube }: Request) =>
     (hasHeldOnHost(world) &&
       Object.keys(Object(kube?.patch?.body.metadata?.annotations)).join() === tag('node-address')) ||

@@ -41,7 +41,9 @@ export function displaced(address: Address, to: Place, { now, lagged }: Evidence
 
 /** The uids of the claims that want the address at that place. Tenancy too: the tags must allow both. */
 export function wanters(address: Address, to: Place, { seen, lagged, versionsOf }: Evidence): string[] {
-  const versions = versionsOf(address);
+  // A pass that has just kept it for another name sees that on whatever it has read.
+  const keptFor = { [tag('target')]: address.tags[tag('target')] };
+  const versions = versionsOf(address).flatMap((each) => [each, { ...each, tags: { ...each.tags, ...keptFor } }]);
   const wants = (frame: Frame, claim: Claim) => {
     const asked = isActive(claim) ? versions.filter((each) => asksFor(claim, each)) : [];
     const isThere = (target: Target) => samePlace(target.place, to) && asked.some((each) => mayHold(target, each));
@@ -99,9 +101,11 @@ export function steadyHolder(
   const hasRememberedRival = (claim: Claim) =>
     allocatedBy(now, claim.key).length > countOf(claim) && remembered.some((ec2) => mayBeSurplus(ec2, claim, address));
   const isSteady = (uid: string) =>
+    claimIn(now, uid) &&
     lagged.every(
       (frame) => rightfulHolder(frame, uid, address, past, isWell)?.uid === holder?.uid && isKept(frame, uid),
-    ) && !hasRememberedRival(claimIn(now, uid) as Claim);
+    ) &&
+    !hasRememberedRival(claimIn(now, uid) as Claim);
   return holder && owners.every(isSteady) ? { owners, holder } : undefined;
 }
 

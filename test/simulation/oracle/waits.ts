@@ -4,7 +4,7 @@ import { type Claim, nodeUnreadyMsOf, pauseDoubtMs } from './claims.js';
 import type { Deadline } from './deadline.js';
 import type { Frame } from './frame.js';
 import { isStarting } from './health.js';
-import type { Past } from './past.js';
+import { type Past, since } from './past.js';
 import { spellOf } from './readiness.js';
 import { betweenReadsMs, readyForMs } from './suspects.js';
 import { addressAt, hasFailed, isStandby, type Target, targetsOf } from './truth.js';
@@ -50,10 +50,12 @@ function waitOf(holder: Target, claim: Claim, at: number, past: Past): Wait | un
   return { invariant, what: 'suspect holders', from: at, until: at + waitMs, mustYield: isSameSpell };
 }
 
-function waitsOf(claim: Claim, past: Past): Wait[] {
+function waitsOf(claim: Claim, triggeredAt: number, past: Past): Wait[] {
   const { now } = past;
   const targets = targetsOf(now, claim);
-  if (!targets.some((each) => isStandby(now, each))) return [];
+  // A standby that has come since the trigger is the business of its own.
+  const hasStandby = (frame: Frame) => targetsOf(frame, claim).some((each) => isStandby(frame, each));
+  if (!since(past.frames, triggeredAt).every(hasStandby)) return [];
   const from = claim.pausedUntil ? claim.pausedUntil + pauseDoubtMs + 1 : now.at;
   const ofPause = { invariant: 'a pause ends on time', what: 'pauses', from, until: from + 1000 };
   const holders = targets.filter(({ place }) => addressAt(now, place));
@@ -61,9 +63,9 @@ function waitsOf(claim: Claim, past: Past): Wait[] {
 }
 
 /** Those that a pass has just begun, or found running. */
-export function waitsAfter({ concerns }: Deadline, past: Past, isCalledBack: boolean): Wait[] {
+export function waitsAfter({ concerns, triggeredAt }: Deadline, past: Past, isCalledBack: boolean): Wait[] {
   const { claims, at } = past.now;
   return claims
-    .flatMap((claim) => (concerns(claim, false) ? waitsOf(claim, past) : []))
+    .flatMap((claim) => (concerns(claim, false) ? waitsOf(claim, triggeredAt, past) : []))
     .filter(({ until }) => isCalledBack || until <= at + unaidedMs);
 }
