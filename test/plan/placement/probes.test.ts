@@ -222,3 +222,15 @@ test('after a report of silence, a target that answers comes before one that is 
   // The claim has not asked for probes.
   expect(world.events().filter(({ reason }) => reason === 'ProbeUnanswered')).toEqual([]);
 });
+
+test('a report whose write is slow does not replace one about a later renewal', async () => {
+  const { world } = await gateway(probed, []);
+  world.meddle = ({ operation, by }) =>
+    operation === 'patch Node' && by === slow.invocation ? { latencyMs: 400 } : undefined;
+  const slow = world.start(silence(world, { a: 30 }));
+  await world.advance(50);
+  renewLease(world, 'a');
+  world.start(silence(world, { a: 5 }));
+  await world.advance(3_000);
+  expect(JSON.parse(reportOn(world, 'a') ?? '{}')).toMatchObject({ silentSeconds: 5 });
+});

@@ -78,7 +78,7 @@ export class RealForwarder implements Forwarder {
         change.pod.network === 'secondary' &&
         this.history.claims.some(({ deviceIndex }) => deviceIndex)) ||
       // It may bring a subnet, which counts as the main table says until reads show its own.
-      (change.does === 'join' && this.history.timing.lagMs > 0) ||
+      (['join', 'replace'].includes(change.does) && this.history.timing.lagMs > 0) ||
       // Another tool's object can be made again at once, without the memory of its detachment.
       (change.on === 'claim' &&
         change.does === 'delete' &&

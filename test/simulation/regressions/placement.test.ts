@@ -1,6 +1,8 @@
 /** Faults in placement, each as the shortest story that shows it. */
+
 import { expect, test } from 'vitest';
 import { localBorderGroup, localZone } from '../../../tools/emulator/ec2/model.js';
+import { dueIn } from '../../pass/support.js';
 import {
   allocating,
   egress,
@@ -128,4 +130,15 @@ test('a last resort that cannot be described is looked at again, without another
   delete world.ec2.faults.zones['us-east-1b'];
   await world.advance(5_000);
   expect(world.holderOf(address)).toBe('a');
+});
+
+test("a standby's network sign that grows stale is due while the holder is dead", async () => {
+  const { world, address } = await gateway({}, []);
+  world.addNode('b', noNetwork);
+  await settle(world);
+  world.ec2.faults.refuse({ action: 'AssociateAddress', code: 'OperationNotPermitted' });
+  await world.run(world.stop('a'));
+  await world.advance(60_000);
+  await world.run();
+  expect([world.holderOf(address), dueIn(world) < 600_000]).toEqual(['a', true]);
 });
