@@ -34,7 +34,9 @@ export function needlessPublicIp({ input }: Request, before: Frame[]): string | 
 export function* publicIpsAreBack(frame: Frame, past: Past): Wrongs {
   if (past.frames.some(({ claims }) => claims.some(isForbidden))) return;
   const isEc2Willing = past.world.ec2.switches.publicIpWithSeveralInterfaces === 'succeed';
-  const isTold = past.world.events().some(({ reason }) => reason === 'NoPublicIp');
+  // Another tool's object keeps its condition in its memory, which is not read here.
+  const mayHaveLostEvent = past.world.struck.some(({ operation }) => /^patch (Eip|EIP)\b/.test(operation));
+  const isTold = mayHaveLostEvent || past.world.events().some(({ reason }) => reason === 'NoPublicIp');
   const ofNodes = new Set(past.frames.flatMap((then) => then.nodes.map((node) => instanceOf(frame, node))));
   for (const { instanceId, interfaceId } of [...frame.instances.values()].filter((each) => ofNodes.has(each))) {
     const hasAlwaysRun = past.frames.every(
