@@ -96,11 +96,12 @@ export async function withNodesOfAddresses(
   const records = unpaused.flatMap(({ state }) => state.addresses);
   const recorded = new Set(records.map((record) => `${record.allocationId} ${record.networkInterfaceId}`));
   const namespaces = [...new Set(claims.map(({ namespace }) => namespace))];
+  const tagSchemes = tagSchemesOf(environment);
   const isUnexplained = (address: Address): boolean => {
     const { instanceId, networkInterfaceId } = address.association ?? {};
     if (!instanceId || instanceIds.has(instanceId) || recorded.has(`${address.allocationId} ${networkInterfaceId}`))
       return false;
-    const rights = rightsOf(address.tags, tagSchemesOf(environment));
+    const rights = rightsOf(address.tags, tagSchemes);
     const isUsable = namespaces.some((namespace) => mayUse(rights, namespace, environment.settings));
     return isUsable && claims.some((claim) => asksFor(claim, address, rights));
   };

@@ -55,9 +55,9 @@ function readAndWritten(views: ClaimView[], trust: Trust, context: Context): Add
   const recovering = views.filter(({ journal }) => journal.allocations.some(({ recovers }) => recovers));
   const current = snapshot.addresses.filter((address) => !recovering.some((view) => isRecoveredSince(address, view)));
   // EC2 lists them in no stable order, and a plan must not depend on it.
-  const read = sortBy(current, ({ allocationId }) => [allocationId]).map(
-    (address): KnownAddress => ({ ...address, rights: rightsOf(address.tags, snapshot.tagSchemes) }),
-  );
+  const read = current
+    .sort((one, other) => (one.allocationId < other.allocationId ? -1 : 1))
+    .map((address): KnownAddress => ({ rights: rightsOf(address.tags, snapshot.tagSchemes), ...address }));
   const addresses = indexBy(read, ({ allocationId }) => allocationId);
   // A pool hands out a released IP again at once, while reads still show it under its old id.
   const ipsInUse = new Set(read.map(({ publicIp }) => publicIp));
@@ -80,7 +80,7 @@ interface Remaining extends Pick<Located, 'unsettled' | 'dueAt'>, Pick<Inventory
 }
 
 function applyReleases(addresses: Addresses, views: ClaimView[], trust: Trust, context: Context): Remaining {
-  const left: Remaining = { addresses: new Map(addresses), saidReleased: [], unsettled: [] };
+  const left: Remaining = { addresses, saidReleased: [], unsettled: [] };
   for (const { view, call } of views.flatMap((view) => view.journal.releases.map((call) => ({ view, call })))) {
     const address = left.addresses.get(call.allocationId);
     if (!address || !trust.mayRelease(view, address)) continue;
@@ -101,14 +101,15 @@ function occupantsOf(located: Located[], retaggedOn: [Place | undefined, KnownAd
   // Of two moves to one place the later counts: it was planned because the earlier could not be stored, and never ran.
   const open = addresses.filter(({ openMove }) => openMove);
   const moving = sortBy(open, ({ openMove }) => [Date.parse(openMove?.at ?? '')]);
-  const signs = [
-    ...retaggedOn,
-    ...located.flatMap(({ keepClear, address }) => keepClear.map((place) => [place, address] as const)),
-    ...addresses.map((address) => [address.mayLandOn?.place, address] as const),
-    ...moving.map((address) => [address.openMove?.to, address] as const),
-    ...addresses.map((address) => [address.association, address] as const),
-  ];
-  return new Map(signs.flatMap(([place, address]) => (place ? [[placeKey(place), address]] : [])));
+  const occupants = new Map<string, KnownAddress>();
+  const enter = (place: Place | undefined, address: KnownAddress): unknown =>
+    place && occupants.set(placeKey(place), address);
+  for (const [place, address] of retaggedOn) enter(place, address);
+  for (const { keepClear, address } of located) for (const place of keepClear) enter(place, address);
+  for (const address of addresses) enter(address.mayLandOn?.place, address);
+  for (const address of moving) enter(address.openMove?.to, address);
+  for (const address of addresses) enter(address.association, address);
+  return occupants;
 }
 
 export function takeInventory(views: ClaimView[], context: Context): Inventory {
@@ -120,20 +121,24 @@ export function takeInventory(views: ClaimView[], context: Context): Inventory {
       return read && trust.isPossible(view, move) ? { view, move, read, isOurs: trust.mayMove(view, read) } : [];
     }),
   );
-  const byAddress = groupBy(moves, ({ read, isOurs }) => isOurs && read);
-  const located = [...remaining.addresses.values()].map((read) => locate(read, byAddress.get(read) ?? [], context));
-  const addresses = new Map(located.map(({ address }) => [address.allocationId, address]));
+  const byAddress = groupBy(moves, ({ read, isOurs }) => isOurs && read.allocationId);
+  const located = [...remaining.addresses.values()].map((read) =>
+    locate(read, byAddress.get(read.allocationId) ?? [], context),
+  );
+  const { addresses } = remaining;
+  for (const { address } of located) addresses.set(address.allocationId, address);
   // An address that was retagged just after we moved it is no longer ours, and is there all the same.
   const retaggedOn = moves.flatMap(({ isOurs, move, read }): [Place | undefined, KnownAddress][] =>
     isOurs ? [] : [[move.to, addresses.get(read.allocationId) ?? read]],
   );
-  const updates = groupBy(located, ({ updated }) => updated?.view);
-  const unsettled = new Set([remaining, ...located].flatMap((each) => each.unsettled));
+  const remembered = located.filter(({ address }) => byAddress.has(address.allocationId));
+  const updates = groupBy(remembered, ({ updated }) => updated?.view);
+  const unsettled = new Set([remaining, ...remembered].flatMap((each) => each.unsettled));
   const claims = views.map((view) => {
     const moves = (updates.get(view) ?? []).flatMap(({ updated }) => updated?.move ?? []);
     const journal = moves.reduce((sofar, move) => withMove(sofar, move.allocationId, move), view.journal);
     return { ...view, journal, unsettled: unsettled.has(view) };
   });
-  const [occupants, dueAt] = [occupantsOf(located, retaggedOn), earliestDue([remaining, ...located])];
+  const [occupants, dueAt] = [occupantsOf(located, retaggedOn), earliestDue([remaining, ...remembered])];
   return { claims, addresses, occupants, saidReleased: remaining.saidReleased, dueAt };
 }

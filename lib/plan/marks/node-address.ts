@@ -2,6 +2,7 @@ import type { Node, Pod } from '../../model/cluster.js';
 import { keys } from '../../model/keys.js';
 import type { StringMap } from '../../model/kube.js';
 import { groupBy } from '../../model/lists.js';
+import { allPods } from '../../model/pods.js';
 import type { Context } from '../context.js';
 import type { Known, KnownAddress } from '../journal/journal.js';
 import { nodeIp } from '../targets/targets.js';
@@ -26,10 +27,13 @@ const addressTypes = ['ExternalIP', 'ExternalDNS', 'InternalIP', 'InternalDNS', 
 
 /** Gives a pod's annotations, with its node's address in those that it asks for by a label, and without the others. */
 export function enricher(holdings: Holdings, context: Known): Enricher {
+  const { pods, enrichments } = context.snapshot;
+  const isAsked = allPods(pods).some(({ labels }) => enrichments.some(({ label }) => labels[label] === 'true'));
+  const all = isAsked ? [...context.addresses.values()] : [];
   // By their tags, since which claims are in view depends on the read, and the answer must not.
-  const ours = [...context.addresses.values()].filter(({ rights }) => rights.cluster === context.settings.clusterName);
+  const ours = all.filter(({ rights }) => rights.cluster === context.settings.clusterName);
   const claimedOn = addressFinder(ours, context);
-  const shown = [...context.addresses.values()].filter(({ unseen }) => !unseen);
+  const shown = all.filter(({ unseen }) => !unseen);
   const instanceByIp = new Map(shown.map(({ publicIp, association }) => [publicIp, association?.instanceId]));
 
   function addressOf(node: Node): string | undefined {
@@ -46,7 +50,7 @@ export function enricher(holdings: Holdings, context: Known): Enricher {
 
   return (pod, { ...annotations }) => {
     const node = context.snapshot.nodes.get(pod.nodeName ?? '');
-    for (const { label, annotation } of context.snapshot.enrichments) {
+    for (const { label, annotation } of enrichments) {
       const address = node && pod.labels[label] === 'true' ? addressOf(node) : undefined;
       if (address) annotations[annotation] = address;
       else delete annotations[annotation];

@@ -85,8 +85,10 @@ function unattended(owners: OwnedAddresses[], placements: Placement[], context: 
   const candidates = [...context.addresses.values()].filter((address): address is Attached => {
     const { rights, association, openMove } = address;
     if (attended.has(address) || !association?.instanceId || openMove) return false;
-    const isOurs = rights.cluster === settings.clusterName && isWatched(scopeOf(rights.namespace, settings), settings);
-    return isOurs && isOwnScope(rights.namespace, context) && !mayBelongToUnreadClaim(address, context);
+    const isOurs = rights.cluster === settings.clusterName && isOwnScope(rights.namespace, context);
+    return (
+      isOurs && isWatched(scopeOf(rights.namespace, settings), settings) && !mayBelongToUnreadClaim(address, context)
+    );
   });
   if (candidates.length === 0) return [];
   const asRead = indexBy(snapshot.addresses, ({ association }) => association && placeKey(association));

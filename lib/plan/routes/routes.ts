@@ -71,7 +71,7 @@ function awaitingCheck({ checks, mustCheck }: Draft): string[] {
   );
 }
 
-function routingOf(draft: Draft, all: Draft[]): Routing {
+function routingOf(draft: Draft, all: Draft[], stillForwarding: string[]): Routing {
   const { placement, routes, checks, choices, mustCheck, routed } = draft;
   const { view, context, assignments } = placement;
   const standing = [...standingCheckCalls(draft, all), ...standingRouteCalls(draft)];
@@ -82,8 +82,6 @@ function routingOf(draft: Draft, all: Draft[]): Routing {
       { before: chainsOf(before), beside: chainsOf(beside), afterAssociate: chainsOf(afterAssociate) },
     ] as const;
   });
-  // Another claim may have taken over the routes that lead to this one's holder.
-  const stillForwarding = all.flatMap(awaitingCheck);
   const fault = context.snapshot.routeFacts?.known === false ? context.snapshot.routeFacts.fault : undefined;
   const [records, memory] = [recordsOf(draft), memoryOf(draft, all)];
   const settings = [...routes, ...checks.values()].map(({ setting }) => setting);
@@ -116,5 +114,7 @@ export function planRoutes(placements: Placement[], context: Known): Map<Placeme
   if (routing.length === 0) return new Map();
   const rivals = rivalsOf(routing, context.claims);
   const drafts = routing.map((placement) => draftOf(placement, rivals));
-  return new Map(drafts.map((draft) => [draft.placement, routingOf(draft, drafts)]));
+  // Of all claims, since one may have taken over the routes that lead to another's holder.
+  const stillForwarding = drafts.flatMap(awaitingCheck);
+  return new Map(drafts.map((draft) => [draft.placement, routingOf(draft, drafts, stillForwarding)]));
 }
