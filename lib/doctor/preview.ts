@@ -1,3 +1,4 @@
+import { withoutPause } from '../model/parts.js';
 import type { Plan } from '../model/plan.js';
 import type { Ports } from '../model/ports.js';
 import type { Settings } from '../model/settings.js';
@@ -27,5 +28,5 @@ export interface ClaimsPreview extends Preview {
 export async function previewClaims(ports: Ports, settings: Settings): Promise<ClaimsPreview> {
   const preview = await previewPass(ports, settings);
   const context = { snapshot: preview.snapshot, settings, now: ports.clock.now() };
-  return { ...preview, claims: resolveTargets(context).filter(isActive) };
+  return { ...preview, claims: withoutPause(resolveTargets(context)).filter(isActive) };
 }

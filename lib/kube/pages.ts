@@ -1,26 +1,44 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { KubeObject, Resource } from '../model/kube.js';
 import type { ListQuery } from '../model/ports.js';
 import { collectionPath, selectorQuery } from './paths.js';
 import type { Transport } from './transport.js';
 
 /** Larger pages raise the peak of memory and hold the thread, and smaller ones cost round trips. */
-const pageSize = { most: 250, least: 5, bytes: 1_000_000 } as const;
+const pageSize = { first: 100, most: 250, least: 3, bytes: 600_000 } as const;
 /** A custom resource can be as large as its author likes, so the first page is to find out. */
 const firstCustomPage = 20;
-const objectsPerTurn = 50;
+
+/** So much is parsed, or handed over, before other work gets the thread: a failover may be waiting for an answer. */
+const turn = { bytes: 100_000, objects: 25 } as const;
+
+/** The pods of the largest claim are less. Past it a list rests between pages, or a tenant could keep the API server busy. */
+const rest = { afterBytes: 10_000_000, ms: 25 } as const;
 
 export interface Page {
   items: KubeObject[] | null;
   metadata: { resourceVersion: string; continue?: string };
 }
 
-/** Other work gets the thread in between, since a failover may be waiting for an answer. */
-async function inTurns(objects: KubeObject[], onObject: (object: KubeObject) => void): Promise<void> {
+const endTurn = ({ pause }: ListQuery): Promise<void> => setImmediate().then(pause);
+
+async function handOver(
+  objects: KubeObject[],
+  { apiVersion, kind }: Resource,
+  query: ListQuery,
+  onObject: (object: KubeObject) => void,
+): Promise<void> {
   for (const [index, object] of objects.entries()) {
-    if (index > 0 && index % objectsPerTurn === 0) await setImmediate();
-    onObject(object);
+    if (index > 0 && index % turn.objects === 0) await endTurn(query);
+    // The items of a built-in kind come without these.
+    Object.assign(object, { apiVersion, kind });
+    if (query.keep?.(object) ?? true) onObject(object);
   }
+}
+
+async function betweenPages({ namespaced }: Resource, { pause }: ListQuery, bytesSoFar: number): Promise<void> {
+  if (pause && namespaced && bytesSoFar > rest.afterBytes) await setTimeout(rest.ms);
+  await pause?.();
 }
 
 /** Hands over each object of a list as its page arrives, and gives the version that a watch goes on from. */
@@ -30,18 +48,20 @@ export async function readPages(
   { maxPageSize = pageSize.most, ...query }: ListQuery & { maxPageSize?: number },
   onObject: (object: KubeObject) => void,
 ): Promise<string> {
-  const { apiVersion, kind } = resource;
   const path = collectionPath(resource, query.namespace);
   const filter = selectorQuery(query);
   const start = query.mayBeStale ? { resourceVersion: '0' } : {};
-  let limit = apiVersion.includes('.') ? firstCustomPage : maxPageSize;
+  let limit = Math.min(maxPageSize, resource.apiVersion.includes('.') ? firstCustomPage : pageSize.first);
+  let [bytes, bytesSoFar] = [0, 0];
+  async function onAnswer(length: number): Promise<void> {
+    bytes = length;
+    bytesSoFar += length;
+    if (length > turn.bytes) await endTurn(query);
+  }
+
   let page: Page | undefined;
   do {
-    if (page) await query.betweenPages?.();
-    let bytes = 0;
-    const onAnswer = (length: number): void => {
-      bytes = length;
-    };
+    if (page) await betweenPages(resource, query, bytesSoFar);
     page = await request<Page>({
       path,
       query: { ...filter, limit: String(limit), ...(page ? { continue: page.metadata.continue } : start) },
@@ -49,11 +69,7 @@ export async function readPages(
     });
     const fitting = Math.floor((pageSize.bytes * (page.items?.length || maxPageSize)) / bytes);
     limit = Math.max(pageSize.least, Math.min(maxPageSize, fitting));
-    await inTurns(page.items ?? [], (item) => {
-      // The items of a built-in kind come without these.
-      Object.assign(item, { apiVersion, kind });
-      if (query.keep?.(item) ?? true) onObject(item);
-    });
+    await handOver(page.items ?? [], resource, query, onObject);
   } while (page.metadata.continue);
   return page.metadata.resourceVersion;
 }

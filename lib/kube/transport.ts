@@ -28,8 +28,8 @@ export interface KubeRequest {
   query?: Query;
   body?: unknown;
   headers?: Record<string, string>;
-  /** Told the length of the answer. */
-  onAnswer?(length: number): void;
+  /** Told the length of the answer, and awaited before that is parsed. */
+  onAnswer?(length: number): Promise<void>;
 }
 
 export interface Transport {
@@ -108,8 +108,8 @@ export function createTransport(kubeConfig: ClusterAccess, { onUnreachable }: Tr
   function attempt<Reply>(request: KubeRequest, timeoutMs: number): Promise<Reply> {
     const signal = AbortSignal.timeout(Math.max(0, timeoutMs));
     async function exchange(): Promise<Reply> {
-      const answer = await text(await open(request, signal));
-      request.onAnswer?.(answer.length);
+      const answer = await text((await open(request, signal)).setEncoding('utf8'));
+      await request.onAnswer?.(answer.length);
       return JSON.parse(answer);
     }
     // A renewal that queued behind other work could lose the Lease.

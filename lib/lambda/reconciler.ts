@@ -8,7 +8,6 @@ import type { Log } from '../model/ports.js';
 import { emptyReport, type Report } from '../model/report.js';
 import { parseSettingsVariable, type Settings } from '../model/settings.js';
 import type { Trigger } from '../model/trigger.js';
-import type { NodeIndex } from '../pass/trigger/instances.js';
 import { run } from '../pass/trigger/trigger.js';
 import { sourcesFor } from '../sources/index.js';
 import { type AlertCounts, checkAlerts } from './alerts.js';
@@ -20,11 +19,14 @@ import { throwIfFailed } from './result.js';
 /** Left at the end of an invocation, to report in. */
 const reportingMs = 1_000;
 
-/**
- * Most of what a pass reads is garbage at once, and V8 would let the heap grow to four times what is alive, and double
- * its space for new objects again and again. It looks at these flags after each collection, so they can be set while it runs.
- */
-const heapGrowth = '--heap-growing-percent=150 --semi-space-growth-factor=1';
+/** V8 looks at these whenever it collects or compiles, so they can be set while it runs. */
+const v8Flags = [
+  // Most of what a pass reads is garbage at once, and the heap would grow to four times what is alive.
+  '--heap-growing-percent=150',
+  '--semi-space-growth-factor=1',
+  // The compiler shares the function's one core, and inlining costs a large plan more than it saves.
+  '--no-turbo-inlining',
+];
 
 const log: Log = {
   info: (message, fields = {}) => logger.info(message, fields),
@@ -53,9 +55,9 @@ function failure(error: unknown): Report {
 }
 
 function createReconciler(settings: Settings): Reconciler {
-  setFlagsFromString(heapGrowth);
+  setFlagsFromString(v8Flags.join(' '));
   const sources = sourcesFor(settings);
-  const nodeIndex: NodeIndex = {};
+  const nodeIndex = {};
   const { audit, flush: flushAudit } = createAuditor(settings.clusterName, log);
   const currentPorts = keepPorts(settings.clusterName, log);
 

@@ -27,8 +27,8 @@ export interface ListQuery {
   mayBeStale?: boolean;
   /** Applied page by page, so that what is not wanted is never all in memory. */
   keep?: (object: KubeObject) => boolean;
-  /** Awaited before each further page. */
-  betweenPages?(): Promise<void>;
+  /** For a list that can wait. It is awaited before each further page, and now and then within a large one. */
+  pause?(): Promise<void>;
 }
 
 /**

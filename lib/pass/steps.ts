@@ -8,7 +8,7 @@ import { attempt } from '../model/faults.js';
 import type { Plan } from '../model/plan.js';
 import { everyScope } from '../model/scopes.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { plan } from '../plan/plan.js';
+import { planInParts } from '../plan/plan.js';
 import { apply, budgetOf, nextStep, type Step } from './apply/apply.js';
 import { Pace } from './apply/pace.js';
 import { type Pass, Progress } from './apply/progress.js';
@@ -42,10 +42,10 @@ export class Steps {
   async run(): Promise<Result> {
     const { pass, snapshot: observed } = this;
     if (!this.awaitsMove) await pass.yieldToTriggers();
-    let last = this.plan();
+    let last = await this.plan();
     while (!this.mustStop && (await this.advance(last))) {
       this.mustStop ||= pass.ports.clock.now() >= pass.stopAt;
-      last = this.plan();
+      last = await this.plan();
     }
     // What EC2 has answered is stored in any case.
     const outcomes = this.mustStop && nextStep(last, this.snapshot, pass, true);
@@ -58,10 +58,10 @@ export class Steps {
     return resultOf(pass.scope, last, this.snapshot, !this.mustStop, pass);
   }
 
-  private plan(): Plan {
-    const { ports, settings, progress } = this.pass;
+  private async plan(): Promise<Plan> {
+    const { ports, settings, progress, inTurns } = this.pass;
     const options = { nonce: ports.newId(), budget: budgetOf(progress, this.snapshot, this.mustStop) };
-    const planned = plan(this.snapshot, settings, ports.clock.now(), options);
+    const planned = await inTurns(planInParts(this.snapshot, settings, ports.clock.now(), options));
     for (const scope of planned.concerns) progress.concerns.add(scope);
     progress.failoverBlocked ||= this.awaitsMove && planned.blocked.length > 0;
     return planned;

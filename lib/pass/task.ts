@@ -1,3 +1,4 @@
+import type { InParts } from '../model/parts.js';
 import type { Scope } from '../model/scopes.js';
 import type { Throttle } from './apply/pace.js';
 import type { Pass } from './apply/progress.js';
@@ -22,6 +23,8 @@ export interface Task extends Shared, Pick<Pass, 'yieldToTriggers'> {
   retriesRefusals: boolean;
   /** Its scope has been queued again, or the invocation is ending. It stops after its current step. */
   interrupted: AbortSignal;
+  /** Runs a long computation so that no failover waits for all of it. */
+  inTurns<Value>(parts: InParts<Value>): Promise<Value>;
   /** For scopes that will be known only after the reconcile has ended. */
   enqueueLater(scopes: Promise<Scope[]>): void;
 }

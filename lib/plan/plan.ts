@@ -3,6 +3,7 @@
  * give the same plan. Each folder is a stage, and reads only the results of those before it.
  */
 
+import { type InParts, withoutPause } from '../model/parts.js';
 import type { Plan } from '../model/plan.js';
 import type { Settings } from '../model/settings.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -26,20 +27,26 @@ import { resolveTargets } from './targets/targets.js';
 
 export type { PlanOptions };
 
-export function plan(snapshot: Snapshot, settings: Settings, now: number, options: PlanOptions = {}): Plan {
+/** A plan of thousands of claims or pods takes long, so the stages go through them in parts. */
+export function* planInParts(
+  snapshot: Snapshot,
+  settings: Settings,
+  now: number,
+  options: PlanOptions = {},
+): InParts<Plan> {
   const context: Context = { snapshot, settings, now };
 
-  const claims = resolveTargets(context);
-  const known = { ...context, ...applyJournals(claims, context) };
-  const owners = assignOwners(known);
-  const placements = place(owners, known).map(holdMoves);
+  const claims = yield* resolveTargets(context);
+  const known = { ...context, ...(yield* applyJournals(claims, context)) };
+  const owners = yield* assignOwners(known);
+  const placements = (yield* place(owners, known)).map(holdMoves);
   const stranded = strandedAddresses(owners, placements, known);
   const routes = planRoutes(placements, known);
-  const marks = planMarks(owners, placements, stranded, known);
-  const actions = planActions({ placements, stranded, routes, marks }, options, known);
+  const marks = yield* planMarks(owners, placements, stranded, known);
+  const actions = yield* planActions({ placements, stranded, routes, marks }, options, known);
 
   return {
-    claims: claimPlans(actions.claims, known),
+    claims: yield* claimPlans(actions.claims, known),
     chains: actions.chains,
     scopes: scopePlans(owners, actions, known),
     concerns: concernedScopes(owners, placements, known),
@@ -52,4 +59,8 @@ export function plan(snapshot: Snapshot, settings: Settings, now: number, option
     ],
     unclaimed: unclaimedAddresses(owners, actions.claims, known),
   };
+}
+
+export function plan(...args: Parameters<typeof planInParts>): Plan {
+  return withoutPause(planInParts(...args));
 }

@@ -132,8 +132,17 @@ test("a namespace's requests do not queue behind another's", async () => {
 test('a list can be paused between its pages', async () => {
   const { client, requests } = await serve([page(['a'], 'next'), page(['b'])]);
   const sentBy = [];
-  await client.list(resources.node, { betweenPages: async () => void sentBy.push(requests.length) });
+  await client.list(resources.node, { pause: async () => void sentBy.push(requests.length) });
   expect([sentBy, requests.length]).toEqual([[1], 2]);
+});
+
+test('a list that can wait also pauses before it parses a large page, and among many objects', async () => {
+  const names = Array.from({ length: 60 }, (_, index) => `${index}`.padEnd(2_000));
+  const { client } = await serve([page(names)]);
+  const [seen, seenAtPauses] = [[], []];
+  const pause = async () => void seenAtPauses.push(seen.length);
+  await client.listAs(resources.pod, { pause }, (pod) => seen.push(pod));
+  expect([seenAtPauses, seen.length]).toEqual([[0, 25, 50], 60]);
 });
 
 const plugin = (script) => ({ exec: { command: process.execPath, args: ['-e', script] } });

@@ -42,13 +42,19 @@ describe("a gateway's failover and another namespace's move do not wait", () => 
   });
 });
 
+/** Blue has so many pods that ask for their node's address. */
+function withPodsToMark(count: number) {
+  const world = new World();
+  world.addNode('n');
+  for (let index = 0; index < count; index++)
+    world.addPod(`p${index}`, { node: 'n', namespace: 'blue', labels: { 'elasticip.eks/enrich': 'true' } });
+  return world;
+}
+
 describe("a trigger's head start", () => {
-  /** Blue has 400 pods to mark, and each of red's reconciles takes 600 ms. */
+  /** Each of red's reconciles takes 600 ms. */
   async function busyTenant() {
-    const world = new World();
-    world.addNode('n');
-    for (let index = 0; index < 400; index++)
-      world.addPod(`p${index}`, { node: 'n', namespace: 'blue', labels: { 'elasticip.eks/enrich': 'true' } });
+    const world = withPodsToMark(400);
     world.meddle = ({ operation, kube }) => {
       if (operation === 'patch Pod') return { latencyMs: 20 };
       return operation === 'list EipClaim' && kube?.ref.namespace === 'red' ? { latencyMs: 600 } : undefined;
@@ -82,11 +88,20 @@ describe("a trigger's head start", () => {
   });
 });
 
+test.each([
+  [400, 3],
+  [1_000, 1],
+])('a tenant with %i pods to mark has %i of those writes under way', async (pods, atOnce) => {
+  const world = withPodsToMark(pods);
+  let sent = 0;
+  world.meddle = ({ operation }) => (operation === 'patch Pod' && ++sent ? hang : undefined);
+  world.start(hint('blue'));
+  await world.advance(3_000);
+  expect(sent).toBe(atOnce);
+});
+
 test('a large step whose writes hang ends when its snapshot is old', async () => {
-  const world = new World();
-  world.addNode('n');
-  for (let index = 0; index < 400; index++)
-    world.addPod(`p${index}`, { node: 'n', namespace: 'blue', labels: { 'elasticip.eks/enrich': 'true' } });
+  const world = withPodsToMark(400);
   world.meddle = ({ operation }) => (operation === 'patch Pod' ? hang : undefined);
   const startedAt = world.clock.now();
 

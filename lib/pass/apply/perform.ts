@@ -93,39 +93,13 @@ async function doChore(action: ChoreAction, { ports, progress }: StepContext): P
   return wrote ? 'done' : 'needless';
 }
 
-/** With no default case, so that the compiler refuses a type that has no handler. */
+/** Each writer has a switch with no default case, so the compiler refuses a type that has no handler. */
 export async function perform(action: Action, planned: ActionReport, context: StepContext): Promise<Performed> {
-  switch (action.type) {
-    case 'allocate':
-    case 'associate':
-    case 'disassociate':
-    case 'release':
-    case 'tag':
-    case 'untag':
-    case 'createRoute':
-    case 'replaceRoute':
-    case 'deleteRoute':
-    case 'setSourceCheck':
-      return callEc2(action, planned, context);
-    case 'mark':
-    case 'unmark':
-      return markUnlessHeldBack(action, context);
-    case 'setGate':
-    case 'addTaint':
-    case 'removeTaint':
-    case 'removeNotice':
-      return mark(action, context);
-    case 'unmarkCiliumNode':
-      return unmarkCiliumNode(context.ports.cluster, action.object.name, action.labels).then(() => 'done');
-    case 'dryRun':
-      return tryMarks(action, context);
-    case 'assignPublicIp':
-      return assignPublicIp(action, context);
-    case 'create':
-    case 'patch':
-    case 'delete':
-    case 'removeFinalizer':
-    case 'warn':
-      return doChore(action, context);
-  }
+  if ('ref' in action) return doChore(action, context);
+  if (!('object' in action)) return callEc2(action, planned, context);
+  if (action.type === 'dryRun') return tryMarks(action, context);
+  if (action.type === 'assignPublicIp') return assignPublicIp(action, context);
+  if (action.type === 'unmarkCiliumNode')
+    return unmarkCiliumNode(context.ports.cluster, action.object.name, action.labels).then(() => 'done');
+  return 'from' in action ? markUnlessHeldBack(action, context) : mark(action, context);
 }

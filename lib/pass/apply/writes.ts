@@ -21,8 +21,8 @@ export function asCall<Value>(call: Promise<Value>, activity: Activity): Promise
   return call.finally(() => activity.calls--);
 }
 
-/** A few at a time, so that the API server has room for a failover. */
-const bulkAtOnce = 3;
+/** The API server must have room for a failover, so a scope that would keep it busy for long gets less of it. */
+const bulkAtOnce = (writes: Write[]): number => (writes.length > 100 ? 1 : 3);
 
 /** How long a step that is interrupted goes on with its other writes. */
 const patienceMs = 150;
@@ -39,7 +39,7 @@ export async function runWrites(
   { activity, ports: { clock }, stopAt, yieldToTriggers }: Pass & { activity: Activity },
   interrupted?: AbortSignal,
 ): Promise<{ leftOver?: Promise<void> }> {
-  const limit = pLimit(bulkAtOnce);
+  const limit = pLimit(bulkAtOnce(writes));
   async function runBulk({ run }: Write): Promise<void> {
     await yieldToTriggers();
     if (!activity.isCutShort && clock.now() < stopAt) await run();

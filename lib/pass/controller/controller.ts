@@ -16,7 +16,7 @@ import { hold, mustHandOver } from './lease-holder.js';
 import { Results } from './results.js';
 import { nextAwaited } from './retry.js';
 
-export interface TimedEnvironment extends Environment {
+export interface Invocation extends Environment {
   /** When it must have returned. */
   deadline: number;
 }
@@ -33,7 +33,7 @@ const waiting = { eachMs: lagMs + 2_000, inAllMs: 45_000 } as const;
 const windDownMs = 2 * writeTimeoutMs;
 
 /** A namespace that is being deleted loses its Role first, and with it the right to the Lease. */
-async function explained(error: unknown, invocation: TimedEnvironment): Promise<never> {
+async function explained(error: unknown, invocation: Invocation): Promise<never> {
   if (!isFault(error, 'denied', 'notFound')) throw error;
   await checkNamespace(invocation);
   const { namespace, clusterName } = invocation.settings;
@@ -42,7 +42,7 @@ async function explained(error: unknown, invocation: TimedEnvironment): Promise<
 }
 
 /** Has the request's scopes reconciled, by this invocation or another, and fills in the report. */
-export async function control(work: Work, invocation: TimedEnvironment, report: Report): Promise<void> {
+export async function control(work: Work, invocation: Invocation, report: Report): Promise<void> {
   const { ports, settings, deadline } = invocation;
   const { now } = ports.clock;
   const stopAt = deadline - Math.min(windDownMs, (deadline - now()) / 4);

@@ -1,10 +1,11 @@
 /** A sweep only reads. It plans every scope at once, from a few lists of the whole cluster, to find those with work. */
 
 import { observations } from '../../model/audit-records.js';
+import { groupBy } from '../../model/lists.js';
 import type { Plan } from '../../model/plan.js';
 import { everyScope, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { plan } from '../../plan/plan.js';
+import { planInParts } from '../../plan/plan.js';
 import { findingsOf } from '../apply/reporting.js';
 import { needsSaving } from '../apply/save.js';
 import { observe } from '../observe/observe.js';
@@ -20,10 +21,9 @@ export interface Found {
 }
 
 function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task): Found[] {
-  const unsaved = planned.claims.filter((each) => needsSaving(each, snapshot, sources));
-  const outOfDate = new Set(unsaved.map(({ claim }) => scopeOf(claim.namespace, settings)));
+  const claims = groupBy(planned.claims, ({ claim }) => scopeOf(claim.namespace, settings));
   return [...planned.scopes].map(([scope, { hasWork, hasUrgentWork, isBlocked, dueAt }]) => {
-    const differs = hasWork || isBlocked || outOfDate.has(scope);
+    const differs = hasWork || isBlocked || claims.get(scope)?.some((each) => needsSaving(each, snapshot, sources));
     return { scope, dueAt, work: hasUrgentWork ? 'urgent' : differs ? 'routine' : undefined };
   });
 }
@@ -31,18 +31,20 @@ function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task)
 /** Throws a `Fault` if the cluster cannot be read. */
 export async function sweep(task: Task, onFound: (found: Found) => void): Promise<Result> {
   const { ports, settings, retriesRefusals } = task;
+  async function planAll(snapshot: Snapshot): Promise<Plan> {
+    await task.yieldToTriggers();
+    return task.inTurns(planInParts(snapshot, settings, ports.clock.now()));
+  }
   await task.yieldToTriggers();
   const ec2 = task.reads.since(task.queuedAt);
   let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);
-  await task.yieldToTriggers();
-  let planned = plan(snapshot, settings, ports.clock.now());
+  let planned = await planAll(snapshot);
   let found = foundIn(planned, snapshot, task);
   const reading = withOutboundFacts(planned, snapshot, true, ec2, ports);
   if (reading) {
     found.filter(({ work }) => work === 'urgent').forEach(onFound);
     snapshot = await reading;
-    await task.yieldToTriggers();
-    planned = plan(snapshot, settings, ports.clock.now());
+    planned = await planAll(snapshot);
     found = foundIn(planned, snapshot, task).map((each) => ({ ...each, work: each.work && 'routine' }));
   }
   found.forEach(onFound);

@@ -66,7 +66,7 @@ export class Workers {
   trigger(scope: Scope): void {
     this.queue.add(scope, { priority: priorities.triggered });
     if (scope === everyScope) return;
-    this.headStarts.give(scope);
+    this.makeWayFor(scope);
     this.triggered.add(scope);
     this.interrupts.get(scope)?.abort();
   }
@@ -127,7 +127,7 @@ export class Workers {
     const yieldToTriggers = async (): Promise<void> =>
       mayWait ? this.headStarts.waitOut(scope, interrupted) : undefined;
     const listAs: Cluster['listAs'] = (resource, query, reduce) =>
-      ports.cluster.listAs(resource, { ...query, betweenPages: yieldToTriggers }, reduce);
+      ports.cluster.listAs(resource, { ...query, pause: yieldToTriggers }, reduce);
     return {
       ...this.shared,
       ports: { ...ports, cluster: { ...ports.cluster, listAs } },
@@ -139,6 +139,7 @@ export class Workers {
       retriesRefusals: this.options.byHand && !this.options.results.has(scope),
       interrupted,
       yieldToTriggers,
+      inTurns: (parts) => this.headStarts.inTurns(parts, yieldToTriggers),
       enqueueLater: (finding) => this.whenKnown(finding, (found) => this.queue.add(found)),
     };
   }

@@ -15,6 +15,8 @@ export interface Environment {
   notify?(notifications: Notification[]): void;
   /** The same, for the audit log. */
   audit?(records: NewRecord[]): void;
+  /** The names of a large cluster's nodes by their instance, which a warm function keeps from one event to the next. */
+  nodeIndex?: { listed?: { at: number; names: Map<string | undefined, string> } };
   /** Adds what triggers know of a node, and could not write on it. */
   withUnstoredNews?(node: Node): Node;
 }

@@ -1,7 +1,6 @@
 import type { Claim } from '../../model/claim.js';
 import { type KubeObject, resources } from '../../model/kube.js';
 import type { Notice } from '../../model/notice.js';
-import type { Ports } from '../../model/ports.js';
 import { privilegedScope } from '../../model/scopes.js';
 import { nodeView } from '../../model/views.js';
 import { readClaims } from '../observe/claims.js';
@@ -13,21 +12,12 @@ function mayHoldAnAddress(instanceIds: string[], { state }: Claim): boolean {
   return places.some((place) => instanceIds.includes(place?.instanceId ?? ''));
 }
 
-/** The names of a large cluster's nodes by their instance, which a warm function keeps from one event to the next. */
-export interface NodeIndex {
-  listed?: { at: number; names: Map<string | undefined, string> };
-}
-
 /** A node that has joined since so recent a list holds no address yet. A small cluster is listed each time, which is cheap. */
 const index = { maxAgeMs: 10_000, leastNodes: 200 } as const;
 
 /** Nodes cannot be selected by instance, and events come for the whole account, so most are about none of them. */
-async function nodesOn(
-  instanceIds: string[],
-  claims: Claim[],
-  nodeIndex: NodeIndex,
-  { cluster, clock }: Ports,
-): Promise<KubeObject[]> {
+async function nodesOn(instanceIds: string[], claims: Claim[], environment: Environment): Promise<KubeObject[]> {
+  const [{ nodeIndex = {} }, { cluster, clock }] = [environment, environment.ports];
   const [at, { listed }] = [clock.now(), nodeIndex];
   const records = claims.flatMap(({ state }) => state.addresses).filter(({ holder }) => holder?.kind === 'Node');
   const holders = new Map(records.map(({ instanceId, holder }) => [instanceId, holder?.name]));
@@ -58,7 +48,6 @@ async function nodesOn(
 /** `undefined` if the cluster has nothing to do with any of the instances. */
 export async function eventsOfInstances(
   instances: { instanceId: string; notice?: Notice }[],
-  nodeIndex: NodeIndex,
   environment: Environment,
 ): Promise<NodeEvent[] | undefined> {
   if (instances.length === 0) return undefined;
@@ -67,7 +56,7 @@ export async function eventsOfInstances(
   // The API server brings its cache of a kind up to date at most every 100 ms, so a consistent list here would make the
   // pass's own wait that long.
   const { claims, unread } = await readClaims(privilegedScope, environment, { mayBeStale: true });
-  const events = (await nodesOn(ids, claims, nodeIndex, environment.ports)).map((node): NodeEvent => {
+  const events = (await nodesOn(ids, claims, environment)).map((node): NodeEvent => {
     const notice = notices.get(nodeView(node).instanceId ?? '');
     return { name: node.metadata.name, node, news: notice && { notice } };
   });

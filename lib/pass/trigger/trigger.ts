@@ -13,17 +13,13 @@ import type { Trigger } from '../../model/trigger.js';
 import { plan } from '../../plan/plan.js';
 import { writeEvent } from '../apply/events.js';
 import { findingsOf, plannedActions } from '../apply/reporting.js';
-import { control, type TimedEnvironment } from '../controller/controller.js';
+import { control, type Invocation } from '../controller/controller.js';
 import { LeaseLostError } from '../lease/held-lease.js';
 import { observeAll } from '../observe/observe.js';
 import { scopesWithPodsOn } from '../observe/pods.js';
 import { effectsOf } from './drift.js';
-import { eventsOfInstances, type NodeIndex } from './instances.js';
+import { eventsOfInstances } from './instances.js';
 import { type NodeEvent, storeNews } from './news.js';
-
-export interface Invocation extends TimedEnvironment {
-  nodeIndex?: NodeIndex;
-}
 
 /** What a trigger asks for. With no scopes, that is what the Lease has as due. */
 interface Concern {
@@ -40,12 +36,12 @@ function hintedScopes(hints: string[], settings: Settings): Scope[] {
 }
 
 async function concernOf(trigger: Trigger, invocation: Invocation): Promise<Concern | 'ignored' | 'expired'> {
-  const { ports, settings, nodeIndex = {} } = invocation;
+  const { ports, settings } = invocation;
   switch (trigger.kind) {
     case 'instance':
     case 'maintenance': {
       const instances = trigger.kind === 'instance' ? [trigger] : trigger.instances;
-      const nodes = await eventsOfInstances(instances, nodeIndex, invocation);
+      const nodes = await eventsOfInstances(instances, invocation);
       return nodes ? { scopes: [privilegedScope], nodes } : 'ignored';
     }
     case 'silence': {

@@ -9,6 +9,7 @@
 import { type Fault, isTransient } from '../../model/faults.js';
 import { indexBy } from '../../model/lists.js';
 import type { Lookups } from '../../model/lookups.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import { type Chain, namespaceOf } from '../../model/plan.js';
 import type { Problem } from '../../model/reasons.js';
 import { type Context, type Due, earliestDue, pollMs } from '../context.js';
@@ -150,12 +151,12 @@ function lookupsOf(work: ClaimWork[], stranded: Stranded[]): Pick<Actions, 'look
   };
 }
 
-export function planActions(decided: Decided, options: PlanOptions, context: Context): Actions {
+export function* planActions(decided: Decided, options: PlanOptions, context: Context): InParts<Actions> {
   const [{ placements, stranded, routes, marks }, { nonce = 'plan', budget }] = [decided, options];
   let requests = 0;
   const movesOf = moveChains(decided, options, context);
   const routed = new Set([...routes.values()].flatMap((routing) => [...routing.routed]));
-  const work = placements.map((placement) => {
+  const work = yield* mapInParts(placements, (placement) => {
     const own = workOf(placement, movesOf(placement), () => `${nonce}-${requests++}`, options);
     const publicIps = planPublicIps(placement, own.chains, routed, budget?.failed);
     const routing = routes.get(placement);
@@ -185,7 +186,7 @@ export function planActions(decided: Decided, options: PlanOptions, context: Con
   ];
   const chosen = schedule(work, others, budget);
   const byKey = indexBy(marking, ({ key }) => key);
-  const claims = work.map((each) => {
+  const claims = yield* mapInParts(work, (each) => {
     const marked = markedTargets(each.placement).flatMap((target) => {
       const chain = target.object && byKey.get(markKey(target.object));
       return chain ? { target, chain, fault: budget?.failed.get(chain.key) } : [];

@@ -6,8 +6,10 @@
  * against the read, and `inventory.ts` does that for all. `refusals.ts` remembers what EC2 turned down, and
  * `forgery.ts` says how far to believe a journal that users can write.
  */
+
 import type { Fault } from '../../model/faults.js';
 import { indexBy } from '../../model/lists.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import type { AddressAction } from '../../model/plan.js';
 import type { Memory } from '../../model/state.js';
 import type { Context } from '../context.js';
@@ -49,8 +51,8 @@ function withJournal(resolved: ResolvedClaim, context: Context): ClaimView {
   };
 }
 
-export function applyJournals(claims: ResolvedClaim[], context: Context): Inventory {
-  const views = claims.map((claim) => withJournal(claim, context));
+export function* applyJournals(claims: ResolvedClaim[], context: Context): InParts<Inventory> {
+  const views = yield* mapInParts(claims, (claim) => withJournal(claim, context));
   return takeInventory(views, context);
 }
 

@@ -9,6 +9,7 @@
 import type { Node, Pod } from '../../model/cluster.js';
 import { keys } from '../../model/keys.js';
 import { groupBy } from '../../model/lists.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import type { DryRunAction, MarkAction } from '../../model/plan.js';
 import { allPods } from '../../model/pods.js';
 import { isOwnScope } from '../context.js';
@@ -40,12 +41,12 @@ export interface MarkPlan {
   dryRunsBefore(assignment: Assignment, view: ActiveClaim): DryRunAction[];
 }
 
-export function planMarks(
+export function* planMarks(
   owners: OwnedAddresses[],
   placements: Placement[],
   stranded: Stranded[],
   context: Known,
-): MarkPlan {
+): InParts<MarkPlan> {
   // The mark keeps such a pod watched, so that its end wakes a pass.
   const strandedOn = new Map(
     stranded.flatMap((each) => (each.state === 'onItsPod' ? [[each.pod.uid, each.address]] : [])),
@@ -117,14 +118,13 @@ export function planMarks(
   }
 
   const ownNodes = isOwnScope(undefined, context) ? nodes.values() : [];
-  const corrections = [...ownNodes, ...allPods(pods)].flatMap((object) => {
+  const changes = yield* mapInParts([...ownNodes, ...allPods(pods)], (object) => {
     const held = holdings.get(object.uid) ?? [];
     const desired = currentMarks(object, held);
-    const actions = changesTo(object, desired, held).all;
-    return actions.length > 0 ? { object, publicIp: desired.publicIp, actions } : [];
+    return { object, publicIp: desired.publicIp, actions: changesTo(object, desired, held).all };
   });
   return {
-    corrections,
+    corrections: changes.filter(({ actions }) => actions.length > 0),
     dryRunsBefore,
     afterMove: new Map(moves.map(({ assignment, view }) => [assignment, ofMove(assignment, view)])),
   };

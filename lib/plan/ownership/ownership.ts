@@ -6,6 +6,7 @@
  */
 
 import { groupBy, indexBy, sortBy } from '../../model/lists.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import type { Problem } from '../../model/reasons.js';
 import type { LostAddress } from '../../model/state.js';
 import { type Due, earliestDue } from '../context.js';
@@ -93,9 +94,9 @@ function namedAnywhere(catalog: Catalog): KnownAddress[] {
 }
 
 /** In the order in which claims choose: one with few candidates first, so that one with many does not take its only one. */
-export function assignOwners(context: Known): OwnedAddresses[] {
+export function* assignOwners(context: Known): InParts<OwnedAddresses[]> {
   const catalog = catalogOf(context);
-  const demands = context.claims.map((view) => ({ view, demand: demandOf(view, catalog) }));
+  const demands = yield* mapInParts(context.claims, (view) => ({ view, demand: demandOf(view, catalog) }));
   const anyoneKeeps = new Set([...demands.flatMap(({ demand }) => withUse('keep', demand)), ...namedAnywhere(catalog)]);
   const contenders = demands.map(({ view, demand }): Contender => {
     return { view, demand, interests: interestsOf(view, demand, anyoneKeeps, catalog) };
@@ -108,7 +109,8 @@ export function assignOwners(context: Known): OwnedAddresses[] {
     demands.flatMap(({ view, demand }) => demand.lost?.needed.map(() => view.claim.namespace) ?? []),
     (namespace) => namespace,
   );
-  return sortBy(contenders, ({ view }) => [view.targets.filter(isCandidate).length]).map((contender) => {
+  const inOrder = sortBy(contenders, ({ view }) => [view.targets.filter(isCandidate).length]);
+  return yield* mapInParts(inOrder, (contender) => {
     const { namespace } = contender.view.claim;
     const usage = { allocated: allocated.get(namespace) ?? 0, lost: lost.get(namespace)?.length ?? 0 };
     const owned = ownedBy(contender, usage, contest);

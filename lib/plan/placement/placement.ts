@@ -9,6 +9,7 @@
 
 import { placeKey } from '../../model/ec2.js';
 import { sortBy } from '../../model/lists.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import { type Due, earliest } from '../context.js';
 import type { ActiveClaim, Known } from '../journal/journal.js';
 import { type OwnedAddresses, withDisposition } from '../ownership/ownership.js';
@@ -62,7 +63,7 @@ export function nextGraceEnd(placements: Pick<Placement, 'kept'>[]): number | un
   return earliest(placements.flatMap(({ kept }) => kept.map(({ holder }) => holder?.changesAt)));
 }
 
-export function place(owners: OwnedAddresses[], context: Known): Placement[] {
+export function place(owners: OwnedAddresses[], context: Known): InParts<Placement[]> {
   const withHolder = holderLookup(context);
   const taken: Choice['occupants'] = new Map(context.occupants);
 
@@ -103,5 +104,6 @@ export function place(owners: OwnedAddresses[], context: Known): Placement[] {
     return { ...left, owned, outgoing: withDisposition(placed, 'detach', 'release'), assignments, dueAt };
   }
 
-  return owners.flatMap((owned) => (isActive(owned.view) ? placeClaim(owned, owned.view) : []));
+  const active = owners.flatMap((owned) => (isActive(owned.view) ? { owned, view: owned.view } : []));
+  return mapInParts(active, ({ owned, view }) => placeClaim(owned, view));
 }

@@ -7,6 +7,7 @@
  */
 
 import type { Claim } from '../../model/claim.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import type { ClaimPlan } from '../../model/plan.js';
 import { isReady, type Problem, type Warning } from '../../model/reasons.js';
 import type { Condition } from '../../model/state.js';
@@ -129,8 +130,9 @@ function activePlan(actions: ClaimActions, context: Known): ClaimPlan {
   };
 }
 
-export function claimPlans(actions: ClaimActions[], context: Known): ClaimPlan[] {
+export function* claimPlans(actions: ClaimActions[], context: Known): InParts<ClaimPlan[]> {
   const own = context.claims.filter(({ claim }) => isOwnScope(claim.namespace, context));
-  const frozen = own.flatMap((view) => (view.frozen ? frozenPlan(view, view.frozen, context) : []));
-  return [...actions.map((each) => activePlan(each, context)), ...frozen];
+  const active = yield* mapInParts(actions, (each) => activePlan(each, context));
+  const frozen = yield* mapInParts(own, (view) => (view.frozen ? frozenPlan(view, view.frozen, context) : []));
+  return [...active, ...frozen.flat()];
 }

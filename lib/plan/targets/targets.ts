@@ -9,6 +9,7 @@ import type { Claim, ClaimSpec } from '../../model/claim.js';
 import { deletionFault } from '../../model/claim.js';
 import type { Fault } from '../../model/faults.js';
 import { indexBy, sortBy } from '../../model/lists.js';
+import { type InParts, mapInParts } from '../../model/parts.js';
 import { type Pause, pauseOf } from '../../model/pause.js';
 import { missingRights, type Problem } from '../../model/reasons.js';
 import { isForbiddenTarget } from '../../model/selection.js';
@@ -127,11 +128,11 @@ function resolve(claim: Claim, context: Context): ResolvedClaim {
 }
 
 /** The oldest claim first. */
-export function resolveTargets(context: Context): ResolvedClaim[] {
+export function resolveTargets(context: Context): InParts<ResolvedClaim[]> {
   const { claims, otherClaims } = context.snapshot;
   const byAge = sortBy([...claims, ...otherClaims], ({ createdAt, key }) => [createdAt, key]);
   const labels = claimLabels(byAge, context.settings);
-  return byAge.map((claim) => ({ ...resolve(claim, context), claimLabel: labels.get(claim) }));
+  return mapInParts(byAge, (claim) => ({ ...resolve(claim, context), claimLabel: labels.get(claim) }));
 }
 
 /** A sort key by allocation id: the order in which the claim got its addresses, and new ones last. */
