@@ -24,6 +24,8 @@ const v8Flags = [
   // Most of what a pass reads is garbage at once, and the heap would grow to four times what is alive.
   '--heap-growing-percent=150',
   '--semi-space-growth-factor=1',
+  // Otherwise the code of a failover, which seldom runs, would be dropped and compiled again when it is needed.
+  '--no-flush-bytecode',
   // The compiler shares the function's one core, and inlining costs a large plan more than it saves.
   '--no-turbo-inlining',
 ];
