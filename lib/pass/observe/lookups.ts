@@ -6,6 +6,7 @@ import { attempt, type Read } from '../../model/faults.js';
 import { type KubeObject, resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
 import type { AttachedAddress, IpUsers, Lookups, ReleaseCheck } from '../../model/lookups.js';
+import { pauseOf } from '../../model/pause.js';
 import type { ListQuery } from '../../model/ports.js';
 import { everyScope } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -26,10 +27,11 @@ async function everywhere<Item>(
 }
 
 async function checkReleases(due: Address[], environment: Environment): Promise<ReleaseCheck[]> {
-  const { cluster, ec2 } = environment.ports;
+  const { cluster, ec2, clock } = environment.ports;
   const names = new Set(due.flatMap(({ allocationId, publicIp }) => [allocationId, publicIp]));
   const isCrdDeleting = await isBeingDeleted(claimCrdRef, cluster);
-  const isKept = (claim: KubeObject): boolean => native.claims.deletionProtection(claim) ?? isCrdDeleting;
+  const isKept = (claim: KubeObject): boolean =>
+    pauseOf(claim, clock.now()) !== undefined || (native.claims.deletionProtection(claim) ?? isCrdDeleting);
   const [current, named] = await Promise.all([
     ec2.addresses(),
     everywhere(environment, (query) =>

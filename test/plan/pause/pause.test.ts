@@ -69,6 +69,18 @@ describe('a paused claim', () => {
     await expectNoWrite(world);
   });
 
+  test('that is deleted still keeps a claim of another scope from releasing what it names', async () => {
+    const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
+    world.applyClaim('heir', { addresses: { existing: ids } }, 'team');
+    await settle(world);
+    world.pause('heir', hour, 'team');
+    world.deleteClaim('heir', 'team');
+    world.deleteClaim('egress');
+    await world.run({ kind: 'change', scopes: ['eip-system'] });
+    await settle(world);
+    expect([world.hasClaim('egress'), existingIds(world)]).toEqual([false, ids]);
+  });
+
   test('that is deleted waits with its finalizer, even if it is invalid', async () => {
     const { world, ids } = await allocated({ count: 1, reclaimPolicy: 'Release' });
     world.pause('egress', hour);
