@@ -73,6 +73,24 @@ test('every kind of claim follows the settings of the CNI, and stays ready', asy
   expect(sandbox.kubeWrites()).toEqual([]);
 });
 
+test("a pod with a security group of its own does not send from its node's address, until the advice is followed", async () => {
+  await sandbox.addNode('n');
+  await sandbox.addPod('game', { node: 'n', network: 'branch' });
+  await sandbox.applyClaim('game', { target: { pod: 'game' }, attachTo: 'Node' });
+  await sandbox.kube.apply(awsNode({ POD_SECURITY_GROUP_ENFORCING_MODE: 'standard' }));
+  await sweep();
+  expect(await verdict('game')).toBe('True FromAddress');
+
+  await sandbox.kube.apply(awsNode());
+  await sweep();
+  const advice = expect.stringContaining('Remove attachTo');
+  expect(await outboundOf(sandbox, 'game')).toMatchObject({ status: 'False', reason: 'SnatOff', message: advice });
+
+  await sandbox.applyClaim('game', { target: { pod: 'game' } });
+  await sweep();
+  expect(await verdict('game')).toBe('True FromAddress');
+});
+
 test("it judges the CNI that runs on the holder's node", async () => {
   await addGateways(sandbox);
   await sandbox.applyClaim('egress', egress);

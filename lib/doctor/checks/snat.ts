@@ -55,11 +55,16 @@ function howToRestore({ target: { node }, claim }: Placement, { claims, snapshot
   return `${onAwsNode} ${undo}.${others} ${resync}`;
 }
 
-function findingsOf(placements: Placement[], { reason, message }: Outbound, preview: ClaimsPreview): Finding[] {
+function findingsOf(
+  placements: Placement[],
+  { reason, message, fix: ownFix }: Outbound,
+  preview: ClaimsPreview,
+): Finding[] {
   const [first] = placements;
   if (!first || !['SnatOff', 'HiddenBySnat', 'SomeDestinations'].includes(reason)) return [];
   const { claim, target } = first;
-  const cause = `${describeClaim(claim.claim)}, on ${someOf(placements.map(describeTarget))}: ${message.replace(` ${askDoctor}`, '')}`;
+  const cause = `${describeClaim(claim.claim)}, on ${someOf(placements.map(describeTarget))}: ${message.replace(` ${ownFix ?? askDoctor}`, '')}`;
+  if (ownFix) return failed(cause, ownFix);
   const fix = reliesOnSnat(claim.spec, target.object)
     ? howToRestore(first, preview)
     : howToUnhide(claim, preview.claims);

@@ -27,6 +27,8 @@ const outboundReasons = {
 export interface Outbound {
   reason: keyof typeof outboundReasons;
   message: string;
+  /** Where no setting of the CNI is to blame. It ends the message. */
+  fix?: string;
 }
 
 /** One setting serves the whole cluster, and a pass may see only some of its claims. */
@@ -34,6 +36,13 @@ export const askDoctor = 'Run eipctl doctor for a fix that suits every claim.';
 
 const fromAddress: Outbound = { reason: 'FromAddress', message: 'Outbound traffic leaves from the address.' };
 const notRead: Outbound = { reason: 'CniNotRead', message: 'The CNI has not been read yet.' };
+
+const bypassFix = "Remove attachTo from the claim, or the pod from its SecurityGroupPolicy's selection.";
+const bypassesSnat: Outbound = {
+  reason: 'SnatOff',
+  message: `The VPC CNI's SNAT is off for a pod with a security group of its own, so what it sends does not get its node's address. ${bypassFix}`,
+  fix: bypassFix,
+};
 
 /** Whether the address is on a node's primary IP, which only SNAT lends to others. */
 export function reliesOnSnat({ target, attachTo, deviceIndex }: ClaimSpec, object?: Target['object']): boolean {
@@ -78,7 +87,8 @@ function byCni({ object, node, place }: Target, spec: ClaimSpec, { cni, branchIn
     return { reason: 'NotJudged', message: `It is not known where traffic leaves from, since ${found.whyUnknown}.` };
   }
   const snat = { ...found, excluded: found.excluded.filter(isPublicRange) };
-  if (reliesOnSnat(spec, object)) return throughSnat(snat, spec);
+  const hasBranch = object?.kind === 'Pod' && object.branchInterfaceIds.length > 0;
+  if (reliesOnSnat(spec, object)) return hasBranch && snat.sparesBranches ? bypassesSnat : throughSnat(snat, spec);
   if (object?.kind === 'Node') return aroundSnat(snat, `the IP of device ${spec.deviceIndex}`);
   const isOnBranch = branchInterfaces.known && branchInterfaces.value.some(({ id }) => id === place.networkInterfaceId);
   return isOnBranch && snat.sparesBranches ? fromAddress : aroundSnat(snat, "the pod's IP");
