@@ -5,9 +5,13 @@ import { collectionPath, selectorQuery } from './paths.js';
 import type { Transport } from './transport.js';
 
 /** Larger pages raise the peak of memory and hold the thread, and smaller ones cost round trips. */
-const pageSize = { first: 100, most: 250, least: 3, bytes: 600_000 } as const;
-/** A custom resource can be as large as its author likes, so the first page is to find out. */
-const firstCustomPage = 20;
+const pageSize = { most: 250, least: 3 } as const;
+
+/** A tenant's objects are as large as it likes, so their pages are smaller, and the first is to find out. */
+function pagingOf({ namespaced, apiVersion }: Resource): { firstItems: number; bytes: number } {
+  if (!namespaced) return { firstItems: pageSize.most, bytes: 2_000_000 };
+  return { firstItems: apiVersion.includes('.') ? 20 : 100, bytes: 600_000 };
+}
 
 /** So much is parsed, or handed over, before other work gets the thread: a failover may be waiting for an answer. */
 const turn = { bytes: 100_000, objects: 25 } as const;
@@ -51,7 +55,8 @@ export async function readPages(
   const path = collectionPath(resource, query.namespace);
   const filter = selectorQuery(query);
   const start = query.mayBeStale ? { resourceVersion: '0' } : {};
-  let limit = Math.min(maxPageSize, resource.apiVersion.includes('.') ? firstCustomPage : pageSize.first);
+  const paging = pagingOf(resource);
+  let limit = Math.min(maxPageSize, paging.firstItems);
   let [bytes, bytesSoFar] = [0, 0];
   async function onAnswer(length: number): Promise<void> {
     bytes = length;
@@ -67,7 +72,7 @@ export async function readPages(
       query: { ...filter, limit: String(limit), ...(page ? { continue: page.metadata.continue } : start) },
       onAnswer,
     });
-    const fitting = Math.floor((pageSize.bytes * (page.items?.length || maxPageSize)) / bytes);
+    const fitting = Math.floor((paging.bytes * (page.items?.length || maxPageSize)) / bytes);
     limit = Math.max(pageSize.least, Math.min(maxPageSize, fitting));
     await handOver(page.items ?? [], resource, query, onObject);
   } while (page.metadata.continue);
