@@ -107,15 +107,14 @@ export function createTransport(kubeConfig: ClusterAccess, { onUnreachable }: Tr
 
   function attempt<Reply>(request: KubeRequest, timeoutMs: number): Promise<Reply> {
     const signal = AbortSignal.timeout(Math.max(0, timeoutMs));
-    async function exchange(): Promise<Reply> {
-      const answer = await text((await open(request, signal)).setEncoding('utf8'));
+    const exchange = async (): Promise<string> => text((await open(request, signal)).setEncoding('utf8'));
+    async function reply(): Promise<Reply> {
+      // A renewal that queued behind other work could lose the Lease.
+      const answer = await (isLease(request) ? exchange() : limited(request, exchange));
       await request.onAnswer?.(answer.length);
       return JSON.parse(answer);
     }
-    // A renewal that queued behind other work could lose the Lease.
-    return abortable(isLease(request) ? exchange() : limited(request, exchange), signal).catch((error) =>
-      rethrow(error, signal),
-    );
+    return abortable(reply(), signal).catch((error) => rethrow(error, signal));
   }
 
   async function request<Reply>(request: KubeRequest): Promise<Reply> {

@@ -145,6 +145,19 @@ test('a list that can wait also pauses before it parses a large page, and among 
   expect([seenAtPauses, seen.length]).toEqual([[0, 25, 50], 60]);
 });
 
+test('lists that pause hold up no other request', async () => {
+  const { client, requests } = await serve([page(['x'.repeat(200_000)])]);
+  const resumes = [];
+  const pause = () => new Promise<void>((resume) => resumes.push(resume));
+  const lists = Promise.all(Array.from({ length: 30 }, () => client.list(resources.node, { pause })));
+  await eventually(() => expect(resumes).toHaveLength(30));
+
+  await client.get(node);
+
+  for (const resume of resumes) resume();
+  expect([(await lists).length, requests.length]).toEqual([30, 31]);
+});
+
 const plugin = (script) => ({ exec: { command: process.execPath, args: ['-e', script] } });
 
 test("a kubeconfig's exec plugin runs once for a burst of requests, and again when its token is turned down", async () => {
