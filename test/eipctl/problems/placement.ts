@@ -13,10 +13,11 @@ async function claimInnerNode(sandbox: Sandbox) {
   await sandbox.applyClaim('inner', onInnerNode);
 }
 
-async function attachToNode(sandbox: Sandbox) {
+const attachToNode = (network: 'primary' | 'branch') => async (sandbox: Sandbox) => {
   await sandbox.kube.apply(awsNode());
+  await sandbox.recreatePod('sip', { node: 'media', network });
   await sandbox.applyClaim('sip', { target: { pod: 'sip' }, attachTo: 'Node' });
-}
+};
 
 async function addIpv6HostPod(sandbox: Sandbox) {
   sandbox.ec2.changeVpc({ ipv6: true });
@@ -39,7 +40,14 @@ export const ofPlacement: Problem[] = [
     /NAT gateway nat-\w+, so Pod eip-system\/sip/,
     addIpv6HostPod,
   ],
-  ['snat', "the address goes on the pod's node", 'ok', undefined, attachToNode],
+  ['snat', "the address goes on the pod's node", 'ok', undefined, attachToNode('primary')],
+  [
+    'snat',
+    "a pod with its own security group bypasses its node's address",
+    'failed',
+    /SNAT is off for a pod.*Remove attachTo/,
+    attachToNode('branch'),
+  ],
   [
     'border-group',
     'a standby is in a Local Zone',

@@ -107,6 +107,10 @@ export const remedies: Record<string, Record<string, Remedy>> = {
     'a hostNetwork pod of an IPv6 cluster is behind NAT': (sandbox) =>
       sandbox.recreatePod('sip', { node: 'gateway-b' }),
   },
+  snat: {
+    "a pod with its own security group bypasses its node's address": (sandbox) =>
+      sandbox.applyClaim('sip', { target: { pod: 'sip' } }),
+  },
   'border-group': { 'a standby is in a Local Zone': replaceStandby },
   'only-public-ip': {
     'a gateway has two interfaces': keepOnLeaving,
