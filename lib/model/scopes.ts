@@ -34,7 +34,7 @@ export function leaseRef(namespace: string): ObjectRef {
   return { resource: resources.lease, name: productName, namespace };
 }
 
-/** The first and the third keep the names that earlier releases wrote, so an upgrade finds the work that those left. */
+/** `requests` keeps the name that earlier releases wrote, so an upgrade finds the scopes that those left. */
 export const leaseKeys = {
   requests: `${keyPrefix}owed`,
   news: `${keyPrefix}news`,
