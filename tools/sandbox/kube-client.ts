@@ -105,10 +105,13 @@ export class KubeClient {
     return (await this.request('GET', await this.path(kind, '', namespace))).items;
   }
 
-  /** Tells of each object that has those labels, now and whenever it changes. Gives what ends the watch. */
+  /** Tells of each object that has those labels, whenever it changes from now on. Gives what ends the watch. */
   async watch(kind: string, labelSelector: string, onObject: (object: KubeObject) => void): Promise<() => void> {
-    const query = new URLSearchParams({ watch: 'true', resourceVersion: '0', labelSelector });
-    const response = await this.send('GET', `${await this.path(kind, '', undefined)}?${query}`);
+    const path = await this.path(kind, '', undefined);
+    // Without a version, a watch begins with every object there is, and thousands would slow down what is being timed.
+    const { resourceVersion } = (await this.request('GET', `${path}?limit=1`)).metadata;
+    const query = new URLSearchParams({ watch: 'true', resourceVersion, labelSelector });
+    const response = await this.send('GET', `${path}?${query}`);
     if (response.statusCode !== 200) throw new KubeError(response.statusCode ?? 500, await text(response));
     const lines = createInterface({ input: response }).on('line', (line) => {
       const { type, object } = JSON.parse(line);
