@@ -59,7 +59,7 @@ function failure(error: unknown): Report {
 function createReconciler(settings: Settings): Reconciler {
   setFlagsFromString(v8Flags.join(' '));
   const sources = sourcesFor(settings);
-  const nodeIndex = {};
+  const kept = {};
   const { audit, flush: flushAudit } = createAuditor(settings.clusterName, log);
   const currentPorts = keepPorts(settings.clusterName, log);
 
@@ -69,7 +69,7 @@ function createReconciler(settings: Settings): Reconciler {
     const quota = trigger.kind === 'sweep' ? readQuota() : undefined;
     const { notify, flush } = createNotifier(settings, log);
     const report = await currentPorts()
-      .then((ports) => run(trigger, { ports, settings, sources, deadline, notify, audit, nodeIndex }))
+      .then((ports) => run(trigger, { ports, settings, sources, deadline, notify, audit, warm: kept }))
       .catch(failure);
     logReport(trigger, report, Date.now() - startedAt);
     publish(settings.clusterName, measure(trigger, report, await quota));

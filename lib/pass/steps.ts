@@ -8,7 +8,6 @@ import { attempt } from '../model/faults.js';
 import type { Plan } from '../model/plan.js';
 import { everyScope } from '../model/scopes.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { planInParts } from '../plan/plan.js';
 import { apply, budgetOf, nextStep, type Step } from './apply/apply.js';
 import { Pace } from './apply/pace.js';
 import { type Pass, Progress } from './apply/progress.js';
@@ -59,9 +58,9 @@ export class Steps {
   }
 
   private async plan(): Promise<Plan> {
-    const { ports, settings, progress, inTurns } = this.pass;
+    const { ports, progress } = this.pass;
     const options = { nonce: ports.newId(), budget: budgetOf(progress, this.snapshot, this.mustStop) };
-    const planned = await inTurns(planInParts(this.snapshot, settings, ports.clock.now(), options));
+    const planned = await this.pass.plan(this.snapshot, options);
     for (const scope of planned.concerns) progress.concerns.add(scope);
     progress.failoverBlocked ||= this.awaitsMove && planned.blocked.length > 0;
     return planned;

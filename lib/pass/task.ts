@@ -1,5 +1,7 @@
-import type { InParts } from '../model/parts.js';
+import type { Plan } from '../model/plan.js';
 import type { Scope } from '../model/scopes.js';
+import type { Snapshot } from '../model/snapshot.js';
+import type { PlanOptions } from '../plan/plan.js';
 import type { Throttle } from './apply/pace.js';
 import type { Pass } from './apply/progress.js';
 import type { Reservation } from './lease/stored.js';
@@ -23,8 +25,8 @@ export interface Task extends Shared, Pick<Pass, 'yieldToTriggers'> {
   retriesRefusals: boolean;
   /** Its scope has been queued again, or the invocation is ending. It stops after its current step. */
   interrupted: AbortSignal;
-  /** Runs a long computation so that no failover waits for all of it. */
-  inTurns<Value>(parts: InParts<Value>): Promise<Value>;
+  /** In turns, so that no failover waits for all of a long plan. */
+  plan(snapshot: Snapshot, options?: PlanOptions): Promise<Plan>;
   /** For scopes that will be known only after the reconcile has ended. */
   enqueueLater(scopes: Promise<Scope[]>): void;
 }

@@ -60,7 +60,7 @@ export class World extends Stories implements Network {
   private readonly entries: Entry[] = [];
   private readonly startedAt = this.clock.now();
   /** As if one warm function got every event. */
-  private readonly nodeIndex = {};
+  private readonly warm = {};
   private lastRun = 0;
   private ids = 0;
   private invocations = 0;
@@ -83,11 +83,11 @@ export class World extends Stories implements Network {
   start(trigger: Trigger = { kind: 'sweep' }): Started {
     const invocation = new Invocation(`#${++this.invocations}`, this.clock, this, trigger, this.skewMs());
     const deadline = invocation.clock.now() + functionTimeoutMs;
-    const { settings, sources, nodeIndex } = this;
+    const { settings, sources, warm } = this;
     const kill = () => invocation.kill();
     const cancel = this.clock.after(functionTimeoutMs, kill);
     this.note(`  ${invocation.name} starts: ${JSON.stringify(trigger)}`);
-    const running = run(trigger, { ports: this.ports(invocation), settings, sources, deadline, nodeIndex });
+    const running = run(trigger, { ports: this.ports(invocation), settings, sources, deadline, warm });
     const done = Promise.race([running, invocation.died]).then((report) => {
       cancel();
       // Lambda freezes whatever a handler leaves behind.

@@ -14,8 +14,8 @@ const headStartMs = 1_000;
 const starvation = { afterMs: 2_000, reliefMs: 1_000 } as const;
 const pollMs = 50;
 
-/** The holder learns of a trigger only while the thread is free. A gap is long enough for one read of the Lease. */
-const turn = { ms: 30, gapMs: 6 } as const;
+/** The holder learns of a trigger only while the thread is free, and a read of the Lease takes several gaps. */
+const turn = { ms: 8, gapMs: 1 } as const;
 
 export class HeadStarts {
   /** By scope: when its head start ends, unless its reconcile does first. */

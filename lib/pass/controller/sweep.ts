@@ -5,7 +5,6 @@ import { groupBy } from '../../model/lists.js';
 import type { Plan } from '../../model/plan.js';
 import { everyScope, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { planInParts } from '../../plan/plan.js';
 import { findingsOf } from '../apply/reporting.js';
 import { needsSaving } from '../apply/save.js';
 import { observe } from '../observe/observe.js';
@@ -31,10 +30,7 @@ function foundIn(planned: Plan, snapshot: Snapshot, { settings, sources }: Task)
 /** Throws a `Fault` if the cluster cannot be read. */
 export async function sweep(task: Task, onFound: (found: Found) => void): Promise<Result> {
   const { ports, settings, retriesRefusals } = task;
-  async function planAll(snapshot: Snapshot): Promise<Plan> {
-    await task.yieldToTriggers();
-    return task.inTurns(planInParts(snapshot, settings, ports.clock.now()));
-  }
+  const planAll = (snapshot: Snapshot): Promise<Plan> => task.yieldToTriggers().then(() => task.plan(snapshot));
   await task.yieldToTriggers();
   const ec2 = task.reads.since(task.queuedAt);
   let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);

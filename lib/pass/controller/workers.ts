@@ -4,6 +4,7 @@ import { unlessAborted } from '../../model/clock.js';
 import { attempt, isFault } from '../../model/faults.js';
 import type { Cluster } from '../../model/ports.js';
 import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
+import { planInParts } from '../../plan/plan.js';
 import type { Entry, WorkQueue } from '../../queue/queue.js';
 import { priorities } from '../lease/stored.js';
 import { reconcile } from '../reconcile.js';
@@ -120,7 +121,7 @@ export class Workers {
   }
 
   private taskFor({ key: scope, at, addedAt, failures }: Entry, interrupted: AbortSignal): Task {
-    const [{ ports }, followsSweep] = [this.shared, this.swept.has(scope)];
+    const [{ ports, settings }, followsSweep] = [this.shared, this.swept.has(scope)];
     // A trigger may be about a failover, which does not wait for a thorough read.
     const isThorough = !this.triggered.delete(scope) && followsSweep;
     const mayWait = scope !== privilegedScope || isThorough;
@@ -139,7 +140,8 @@ export class Workers {
       retriesRefusals: this.options.byHand && !this.options.results.has(scope),
       interrupted,
       yieldToTriggers,
-      inTurns: (parts) => this.headStarts.inTurns(parts, yieldToTriggers),
+      plan: (snapshot, options) =>
+        this.headStarts.inTurns(planInParts(snapshot, settings, this.now(), options), yieldToTriggers),
       enqueueLater: (finding) => this.whenKnown(finding, (found) => this.queue.add(found)),
     };
   }

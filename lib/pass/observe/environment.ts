@@ -5,7 +5,15 @@ import type { Notification } from '../../model/notifications.js';
 import type { Ports } from '../../model/ports.js';
 import type { Settings } from '../../model/settings.js';
 import type { Source } from '../../sources/source.js';
-import type { Ec2Reads } from './shared-reads.js';
+import type { Ec2Reads, Whereabouts } from './shared-reads.js';
+
+/** What a warm function keeps from one event to the next. It only says where to look. */
+export interface Warm {
+  /** The names of a large cluster's nodes, by their instance. */
+  listed?: { at: number; names: Map<string | undefined, string> };
+  /** The privileged scope's instances, if they are few. */
+  described?: { at: number; nodes: Whereabouts[] };
+}
 
 export interface Environment {
   ports: Ports;
@@ -15,8 +23,7 @@ export interface Environment {
   notify?(notifications: Notification[]): void;
   /** The same, for the audit log. */
   audit?(records: NewRecord[]): void;
-  /** The names of a large cluster's nodes by their instance, which a warm function keeps from one event to the next. */
-  nodeIndex?: { listed?: { at: number; names: Map<string | undefined, string> } };
+  warm?: Warm;
   /** Adds what triggers know of a node, and could not write on it. */
   withUnstoredNews?(node: Node): Node;
 }

@@ -1,17 +1,22 @@
 /** Which instances a read describes, and when. */
+
 import type { Claim } from '../../model/claim.js';
 import { indexBy } from '../../model/lists.js';
 import { displacedPublicIps } from '../../model/public-ips.js';
+import { privilegedScope, type Scope } from '../../model/scopes.js';
 import type { Settings } from '../../model/settings.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { Environment, ReadOptions } from './environment.js';
 import { type ClusterView, likelyMoves } from './likely-moves.js';
 import type { NodeRead } from './nodes.js';
 import { ahead } from './reads.js';
-import type { Whereabouts } from './shared-reads.js';
+import type { Ec2Reads, Whereabouts } from './shared-reads.js';
 
 /** So few are described, and parsed, as quickly as those of one move. */
 const fewInstances = 30;
+
+/** EC2 forgets a terminated instance after about an hour, and a describe that names one must be made again. */
+const describeAgainWithinMs = 30 * 60_000;
 
 interface Choice extends Pick<Snapshot, 'isPartial'> {
   wanted: Whereabouts[];
@@ -49,4 +54,15 @@ export function describeAhead(claims: Claim[], { nodes }: NodeRead, options: Rea
   const areMany = indexBy(recorded, ({ instanceId }) => instanceId).size > fewInstances;
   if (isThorough && areMany) ahead(ec2.describe([...wanted, ...recorded]));
   else if (awaitsMove) for (const each of [wanted, isPartial || areMany ? [] : recorded]) ahead(ec2.describe(each));
+}
+
+/** Gateways seldom change, so those of last time are described before the cluster says which they are. */
+export function describeAsLastTime(scope: Scope, ec2: Ec2Reads, { warm }: Environment): void {
+  const last = scope === privilegedScope ? warm?.described : undefined;
+  if (last && ec2.readAt - last.at < describeAgainWithinMs) ahead(ec2.describe(last.nodes));
+}
+
+export function rememberDescribed(scope: Scope, nodes: Whereabouts[], { warm = {}, ports }: Environment): void {
+  if (scope === privilegedScope)
+    warm.described = nodes.length > fewInstances ? undefined : { at: ports.clock.now(), nodes };
 }

@@ -17,7 +17,13 @@ import type { SourceView } from '../../sources/source.js';
 import { readClaims, readOtherClaims, type SourceRead } from './claims.js';
 import { withHeldDeletions } from './deletion.js';
 import { type Environment, type ReadOptions, tagSchemesOf } from './environment.js';
-import { describeAhead, instancesToDescribe, instancesToRestore } from './instances.js';
+import {
+  describeAhead,
+  describeAsLastTime,
+  instancesToDescribe,
+  instancesToRestore,
+  rememberDescribed,
+} from './instances.js';
 import { readBranchInterfaces, readNamedInterfaces } from './interfaces.js';
 import { nodesToCompare } from './likely-moves.js';
 import { withinPodLimit } from './limits.js';
@@ -68,16 +74,18 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const hasNodes = covers(scope, privilegedScope);
   const isWhole = scope === everyScope || (hasNodes && isThorough);
 
-  // First the claims, which say what else to read.
+  // First the claims, which say what else to read, and what can be read without them.
   const readingAddresses = ahead(attempt(ec2.addresses()));
   const readingOthers = ahead(readOtherClaims(scope, isThorough, environment));
   const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
+  const readingAllNodes = isWhole ? ahead(readAllNodes(environment)) : undefined;
+  describeAsLastTime(scope, ec2, environment);
   const own = await readClaims(scope, environment);
 
   // Then their targets, in one round: the API server brings its cache of a kind up to date at most every 100 ms.
   const readingRoutes = ahead(readRouteFacts(own.claims, environment));
   const readingNetwork = isThorough ? ahead(readLikelyNetwork(own.claims, ec2, environment)) : undefined;
-  const readingNodes = isWhole ? readAllNodes(environment) : readClaimedNodes(scope, own.claims, environment);
+  const readingNodes = readingAllNodes ?? readClaimedNodes(scope, own.claims, environment);
   const [served, podRead, firstNodes] = await Promise.all([
     withHeldDeletions(own.claims, environment),
     readPods(scope, own.claims, environment),
@@ -92,6 +100,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   // Then EC2, and the signs of life of nodes that are in doubt.
   const cluster = { claims, nodes: nodeRead.nodes, pods };
   const { wanted, isPartial, awaitsMove } = instancesToDescribe(cluster, mayBePartial, settings);
+  rememberDescribed(scope, wanted, environment);
   const [instances, branchInterfaces, named, probeCoverage, compared, routeFacts, addresses, others] =
     await Promise.all([
       ec2.describe(isPartial ? wanted : [...wanted, ...instancesToRestore(claims, environment)]),

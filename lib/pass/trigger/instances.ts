@@ -17,8 +17,8 @@ const index = { maxAgeMs: 10_000, leastNodes: 200 } as const;
 
 /** Nodes cannot be selected by instance, and events come for the whole account, so most are about none of them. */
 async function nodesOn(instanceIds: string[], claims: Claim[], environment: Environment): Promise<KubeObject[]> {
-  const [{ nodeIndex = {} }, { cluster, clock }] = [environment, environment.ports];
-  const [at, { listed }] = [clock.now(), nodeIndex];
+  const [{ warm = {} }, { cluster, clock }] = [environment, environment.ports];
+  const [at, { listed }] = [clock.now(), warm];
   const records = claims.flatMap(({ state }) => state.addresses).filter(({ holder }) => holder?.kind === 'Node');
   const holders = new Map(records.map(({ instanceId, holder }) => [instanceId, holder?.name]));
   const nameOf = (id: string): string | undefined => holders.get(id) ?? listed?.names.get(id);
@@ -41,7 +41,7 @@ async function nodesOn(instanceIds: string[], claims: Claim[], environment: Envi
     return wanted.some((id) => id === instanceId);
   };
   const nodes = await cluster.list(resources.node, { keep });
-  nodeIndex.listed = names.size >= index.leastNodes ? { at, names } : undefined;
+  warm.listed = names.size >= index.leastNodes ? { at, names } : undefined;
   return nodes;
 }
 
