@@ -6,6 +6,8 @@ import type { Fault } from '../../model/faults.js';
 /** EC2 allows a burst of 50 writes of a kind, then 5 a second. */
 const batch = { first: 20, least: 2, most: 40 } as const;
 const refill = { firstMs: 200, maxMs: 3_200 } as const;
+/** Other work waits longer. It is done no later for that, and a failover more often finds no step under way. */
+const routinePauseMs = 1_000;
 const maxFruitlessSteps = 6;
 
 /** What all workers know of EC2's throttle. */
@@ -46,7 +48,8 @@ export class Pace {
     }
     throttle.batch = Math.max(batch.least, answered);
     this.pausedUntil = now + backoffMs(Math.max(1, this.fruitlessSteps), refill);
-    if (isUrgent) throttle.reservedUntil = Math.max(throttle.reservedUntil, this.pausedUntil + refill.firstMs);
+    const reservedUntil = isUrgent ? this.pausedUntil + refill.firstMs : now + routinePauseMs;
+    throttle.reservedUntil = Math.max(throttle.reservedUntil, reservedUntil);
     if (this.fruitlessSteps >= maxFruitlessSteps) this.exhaustedBy = throttled[0];
   }
 }
