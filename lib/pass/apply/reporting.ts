@@ -1,6 +1,7 @@
 import type { Claim } from '../../model/claim.js';
 import { countsAgainstQuota } from '../../model/ec2.js';
 import { describeRef, refOf } from '../../model/kube.js';
+import { sortBy } from '../../model/lists.js';
 import { type Action, type Chain, type ClaimPlan, type Plan, withCompanions } from '../../model/plan.js';
 import type { ActionReport, ClaimReport, Report } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -64,7 +65,7 @@ export type Findings = Pick<Report, 'claims' | 'unclaimed' | 'addressesInQuota'>
 
 export function findingsOf(plan: Plan, { addresses }: Snapshot): Findings {
   return {
-    claims: plan.claims.map(claimReport).sort((left, right) => (left.claim < right.claim ? -1 : 1)),
+    claims: sortBy(plan.claims.map(claimReport), ({ claim }) => [claim]),
     unclaimed: plan.unclaimed,
     addressesInQuota: addresses.filter(countsAgainstQuota).length,
   };

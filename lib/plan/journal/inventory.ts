@@ -55,9 +55,9 @@ function readAndWritten(views: ClaimView[], trust: Trust, context: Context): Add
   const recovering = views.filter(({ journal }) => journal.allocations.some(({ recovers }) => recovers));
   const current = snapshot.addresses.filter((address) => !recovering.some((view) => isRecoveredSince(address, view)));
   // EC2 lists them in no stable order, and a plan must not depend on it.
-  const read = current
-    .sort((one, other) => (one.allocationId < other.allocationId ? -1 : 1))
-    .map((address): KnownAddress => ({ rights: rightsOf(address.tags, snapshot.tagSchemes), ...address }));
+  const read = sortBy(current, ({ allocationId }) => [allocationId]).map(
+    (address): KnownAddress => ({ rights: rightsOf(address.tags, snapshot.tagSchemes), ...address }),
+  );
   const addresses = indexBy(read, ({ allocationId }) => allocationId);
   // A pool hands out a released IP again at once, while reads still show it under its old id.
   const ipsInUse = new Set(read.map(({ publicIp }) => publicIp));
