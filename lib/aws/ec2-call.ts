@@ -19,6 +19,7 @@ import {
   ReplaceRouteCommand,
 } from '@aws-sdk/client-ec2';
 import { writeTimeoutMs } from '../model/ports.js';
+import { trimInstances } from './ec2-trimming.js';
 import { type AwsOptions, callAws, readerConfig } from './sdk.js';
 
 const commands = {
@@ -54,6 +55,7 @@ export type Ec2Call = <Action extends Ec2Action>(action: Action, input: Ec2Input
 
 export function sdkCall(options: AwsOptions = {}): Ec2Call {
   const reader = new EC2Client({ ...readerConfig, ...options });
+  trimInstances(reader);
   const { requestHandler, credentials } = reader.config;
   // A repeated AllocateAddress is a second address. Sharing the handler spares a move its TLS handshake.
   const writer = new EC2Client({ ...options, requestHandler, credentials, maxAttempts: 1 });

@@ -39,6 +39,21 @@ describe('reads', () => {
     ]);
   });
 
+  test('what is cut from a description of real size changes nothing that is read, whatever a tag says', async () => {
+    const { instanceId, interfaceId } = world.launch();
+    world.assignPrivateIp(interfaceId);
+    world.tables.instances.update(instanceId, { tags: { note: '</tagSet><tagSet>' } });
+    const [small] = await ec2.instances([instanceId]);
+    world.realSize = true;
+
+    const [large] = await ec2.instances([instanceId]);
+    const { Reservations } = await sdkCall()('DescribeInstances', { InstanceIds: [instanceId] });
+
+    const privateIps = expect.arrayContaining(small.interfaces[0].privateIps);
+    expect(large).toEqual({ ...small, interfaces: [{ ...small.interfaces[0], privateIps }] });
+    expect(Reservations[0].Instances[0]).not.toHaveProperty('Tags');
+  });
+
   test('an empty list makes no call, since to EC2 it means everything', async () => {
     const { allocationId } = world.addAddress({ tags: { team: 'payments' } });
     world.launch();
