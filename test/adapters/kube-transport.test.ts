@@ -145,6 +145,12 @@ test('a list that can wait also pauses before it parses a large page, and among 
   expect([seenAtPauses, seen.length]).toEqual([[0, 25, 50], 60]);
 });
 
+test('a list that can wait rests between its pages once it has brought 10 MB', async () => {
+  const { client, requests } = await serve([page(['x'.repeat(10_100_000)], 'more'), page(['b'], 'more'), page(['c'])]);
+  await client.list(resources.pod, { pause: async () => {} });
+  expect(requests[2].at - requests[1].at).toBeGreaterThanOrEqual(20);
+});
+
 test('lists that pause hold up no other request', async () => {
   const { client, requests } = await serve([page(['x'.repeat(200_000)])]);
   const resumes = [];

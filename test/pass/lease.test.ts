@@ -78,6 +78,16 @@ test('a failover does not queue behind 200 allocations, and they still finish', 
   ]);
 });
 
+test('allocations that EC2 has throttled go on after a second', async () => {
+  const { world } = await gateway();
+  world.applyClaim('more', { addresses: { allocate: { count: 1 } } });
+  world.ec2.faults.refuse({ action: 'AllocateAddress', code: 'RequestLimitExceeded', status: 503, times: 1 });
+  world.ec2.clearCalls();
+  await world.run();
+  const [first, second] = world.ec2.calls.filter(({ action }) => action === 'AllocateAddress');
+  expect(second.time - first.time).toSatisfy((ms: number) => ms >= 1_000 && ms < 1_500);
+});
+
 test('an invocation that EC2 throttles without end fails, and one that it throttles for a while does not', async () => {
   const { world } = await gateway();
   world.setReady('a', 'Unknown');

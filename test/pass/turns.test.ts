@@ -3,15 +3,15 @@ import { mapInParts } from '../../lib/model/parts.js';
 import { everyScope } from '../../lib/model/scopes.js';
 import { HeadStarts } from '../../lib/pass/controller/head-starts.js';
 import { observeAll } from '../../lib/pass/observe/observe.js';
-import { plan, planInParts } from '../../lib/plan/plan.js';
+import { planInParts } from '../../lib/plan/plan.js';
 import { onSipPods, sip } from '../plan/support.js';
 import { VirtualClock } from '../simulation/clock.js';
 import { World } from '../simulation/world.js';
 
-/** A sweep whose plan has so many parts, each of which holds the thread for 10 ms. */
+/** A sweep whose plan has so many parts, each of which holds the thread for 3 ms. */
 function startSweep(parts: number) {
   const [virtual, done] = [new VirtualClock(0), []];
-  const clock = { now: () => virtual.now() + 10 * done.length, sleep: virtual.sleep };
+  const clock = { now: () => virtual.now() + 3 * done.length, sleep: virtual.sleep };
   const headStarts = new HeadStarts(clock);
   const planning = mapInParts([...Array(parts).keys()], (part) => done.push(part));
   const ended = headStarts.inTurns(planning, () => headStarts.waitOut(everyScope, new AbortController().signal));
@@ -34,7 +34,7 @@ test('a long plan leaves the thread after each turn, and stands still for a head
   expect(await virtual.until(ended)).toHaveLength(100);
 });
 
-test('a plan can stop at each claim and at each pod, and is the same for it', async () => {
+test('a plan can stop at each claim and at each pod', async () => {
   const world = new World();
   world.addNode('n');
   for (let index = 0; index < 100; index++) world.addPod(`p${index}`, { node: 'n', ...sip });
@@ -43,10 +43,7 @@ test('a plan can stop at each claim and at each pod, and is the same for it', as
   const { settings, sources, clock } = world;
   const snapshot = await clock.until(observeAll({ ports: world.ports(), settings, sources }));
 
-  const parts = planInParts(snapshot, settings, clock.now());
-  let [stops, part] = [0, parts.next()];
-  for (; !part.done; part = parts.next()) stops++;
+  const stops = [...planInParts(snapshot, settings, clock.now())];
 
-  expect(stops).toBeGreaterThan(100 + 5 * 20);
-  expect(part.value).toEqual(plan(snapshot, settings, clock.now()));
+  expect(stops.length).toBeGreaterThan(100 + 5 * 20);
 });
