@@ -4,6 +4,7 @@ import { indexBy } from '../../model/lists.js';
 import type { Problem } from '../../model/reasons.js';
 import type { Route, RouteId, RouteTable } from '../../model/routes.js';
 import type { RouteRecord } from '../../model/state.js';
+import { pollMs } from '../context.js';
 import type { ClaimView } from '../journal/journal.js';
 import type { Placement } from '../placement/placement.js';
 import { mayChangeTable, selectedTables } from '../targets/targets.js';
@@ -94,6 +95,19 @@ function useOfUnwanted(table: RouteTable, { value }: Setting, placement: Placeme
   return !view.claim.deleting || isInUse ? 'leave' : undefined;
 }
 
+/** One on record that a read shows gone counts while a call is in doubt, since a delete that is repeated settles that. */
+function isKnownAsOurs({ record, setting: { value, written, isInDoubt } }: Omit<ClaimedRoute, 'use'>): boolean {
+  return value === noRoute
+    ? isInDoubt && record !== undefined
+    : [record?.networkInterfaceId, ...written].includes(value);
+}
+
+/** A call that got no answer may have made it ours, or may have met somebody else's route. Only a read can tell. */
+function watchedWhileInDoubt(known: Omit<ClaimedRoute, 'use'>, now: number): ClaimedRoute | undefined {
+  const { setting } = known;
+  return setting.isInDoubt ? { ...known, setting: { ...setting, dueAt: now + pollMs }, use: 'leave' } : undefined;
+}
+
 export function claimedRoutes(placement: Placement, rivals: Rivals): { routes: ClaimedRoute[]; problems: Problem[] } {
   const { view, context } = placement;
   const [{ claim }, facts] = [view, context.snapshot.routeFacts];
@@ -115,11 +129,10 @@ export function claimedRoutes(placement: Placement, rivals: Rivals): { routes: C
   }
 
   function judgeFormer(known: Omit<ClaimedRoute, 'use'>): ClaimedRoute | undefined {
-    const { table, record, setting } = known;
+    const { table, setting } = known;
     if (!tables) return { ...known, use: 'leave' };
-    const leadsToOurs =
-      [record?.networkInterfaceId, ...setting.written].includes(setting.value) && setting.value !== noRoute;
-    if (!table || (!leadsToOurs && !setting.isInDoubt)) return undefined;
+    if (!table) return undefined;
+    if (!isKnownAsOurs(known)) return watchedWhileInDoubt(known, context.now);
     if (inRefusedTable?.has(setting.subject)) return { ...known, use: 'leave' };
     // Deleted in between, it would let traffic out by another way.
     const heir = rivals.askers.get(setting.subject)?.find((other) => gatewaysOf(other).length > 0)?.view;

@@ -1,7 +1,7 @@
 /** Which tables and routes a claim may change. */
 import { describe, expect, test } from 'vitest';
 import { World } from '../../simulation/world.js';
-import { egress, givenNodes, reasonOf, settle } from '../support.js';
+import { egress, givenNodes, killAfter, reasonOf, settle } from '../support.js';
 import {
   addSubnet,
   applyGateway,
@@ -114,6 +114,38 @@ test('a route that somebody has since pointed elsewhere is not deleted with the 
   world.deleteClaim('egress');
   await settle(world);
   expect([wayOut(world, subnet), world.hasClaim('egress')]).toEqual(['nat', false]);
+});
+
+test.each([0, 20_000])(
+  'nor is one that somebody made just before our own call, which got no answer, with reads %i ms behind',
+  async (readLagMs) => {
+    const world = givenNodes('a');
+    const subnet = addSubnet(world);
+    applyGateway(world);
+    world.meddle = ({ operation }) => {
+      if (operation !== 'CreateRoute') return undefined;
+      world.ec2.faults.readLagMs = readLagMs;
+      world.ec2.changeRoute(subnet.routeTableId, everywhere, 'nat');
+      world.deleteClaim('egress');
+    };
+    await settle(world);
+    await settle(world);
+    expect([wayOut(world, subnet), world.hasClaim('egress')]).toEqual(['nat', false]);
+  },
+);
+
+test('a route of our own that got no answer goes with the claim, once a read shows it', async () => {
+  const world = givenNodes('a');
+  const { routeTableId } = addSubnet(world);
+  applyGateway(world);
+  await world.advance(30_000);
+  world.ec2.faults.readLagMs = 20_000;
+  await killAfter(world, 'CreateRoute');
+  expect(world.ec2.routesIn(routeTableId)).toHaveProperty([everywhere]);
+  world.deleteClaim('egress');
+  await settle(world);
+  await settle(world);
+  expect([world.ec2.routesIn(routeTableId), world.hasClaim('egress')]).toEqual([{}, false]);
 });
 
 test('a table that is no longer selected loses its route', async () => {
