@@ -1,4 +1,5 @@
 /** When a node or pod may gain or lose a mark, while lag and stalls stay within bounds. */
+
 import type { Address, Place } from '../../../tools/emulator/ec2/model.js';
 import type { NodeObject, PodObject } from '../stories.js';
 import { readyLabelOf, tag } from './claims.js';
@@ -6,6 +7,7 @@ import type { Evidence } from './evidence.js';
 import type { Frame } from './frame.js';
 import { hasNetworkTaint, hasStaleSign, isTrue, starting, startingMs } from './health.js';
 import { steadyHolder } from './moves.js';
+import { maySeemClosed } from './preference.js';
 import {
   addressAt,
   instanceOf,
@@ -94,11 +96,9 @@ export function unmarkedWrongly(before: Markable, after: Markable, evidence: Evi
   const labels = owners.map(readyLabelOf);
   // Another claim that selects the node may taint it, unless this one has the same taint.
   const ofTaint = owners.every(({ spec }) => spec.node?.startupTaint) ? ['untainted'] : [];
-  // A node that joins may bring a subnet, which a read that lags takes for closed.
-  const { frames, world } = evidence.past;
-  const hasJoined = !frames[0].nodes.some(({ metadata }) => metadata.uid === after.metadata.uid);
-  const maySeemClosed = steady.holder.isClosed || (hasJoined && world.ec2.faults.readLagMs > 0);
-  const ofGateway = maySeemClosed ? [] : [...ofTaint, ...(new Set(labels).size === 1 ? labels : [])];
+  const ofGateway = maySeemClosed(steady.holder, evidence.past)
+    ? []
+    : [...ofTaint, ...(new Set(labels).size === 1 ? labels : [])];
   const due = [address.allocationId, 'gate', ...ofGateway];
   const lost = removed.find((mark) => due.includes(mark));
   return lost && `${nameOf(after)} loses the mark "${lost}", although it is healthy and holds its address`;

@@ -67,11 +67,17 @@ function mayBeNoBetterOff({ node }: Target, { frames }: Past, readAt: number): b
   return spellOf(node).since > from || recent.some(({ lastHeard }) => lastHeard.has(node.metadata.name));
 }
 
+/** A node that joins may bring a subnet, which a read that lags takes for closed. */
+export function maySeemClosed({ isClosed, node }: Target, { frames, world }: Past): boolean {
+  const hasJoined = !frames[0].nodes.some(({ metadata }) => metadata.uid === node?.metadata.uid);
+  return isClosed || (hasJoined && world.ec2.faults.readLagMs > 0);
+}
+
 /** Whether a healthy standby should have been chosen before this taker. Their subnets count once a pass has seen both. */
 export function outranks(standby: Target, taker: Target, claim: Claim, { past, readAt }: Evidence): boolean {
   const areSeen = past.wasSeen(claim, taker, readAt) && past.wasSeen(claim, standby, readAt);
   const isOnAutoMode = standby.isAutoMode || instanceOf(past.now, standby.node)?.autoMode;
-  if (standby.isClosed || isOnAutoMode || mayBeNoBetterOff(standby, past, readAt)) return false;
+  if (maySeemClosed(standby, past) || isOnAutoMode || mayBeNoBetterOff(standby, past, readAt)) return false;
   if (taker.isClosed) return areSeen;
   if (taker.best > healthy) return true;
   const mayBeFailBack =
