@@ -14,6 +14,7 @@ import { type Pass, Progress } from './apply/progress.js';
 import { reserveDuring, reservedByOthers } from './apply/reservations.js';
 import type { Reservation } from './lease/stored.js';
 import { withJournalsOf } from './observe/claims.js';
+import { hasMadeRoom } from './observe/limits.js';
 import { hasLookups, lookUp } from './observe/lookups.js';
 import { withOutboundFacts } from './observe/outbound.js';
 import { scopesWithPodsOn } from './observe/pods.js';
@@ -52,6 +53,7 @@ export class Steps {
 
     // Pods of any namespace can ask for their node's address.
     pass.enqueueLater(scopesWithPodsOn(readdressed(observed, last), 'enriched', pass));
+    if (hasMadeRoom(observed.claims, this.snapshot.claims)) pass.progress.concerns.add(pass.scope);
     // Unless it has changed something, another sweep would find what the one that queued it found.
     if (pass.followsSweep && pass.progress.runs.size === 0) pass.progress.concerns.delete(everyScope);
     return resultOf(pass.scope, last, this.snapshot, !this.mustStop, pass);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import type { SettingsInput } from '../../lib/model/settings.js';
 import { annotationsOf, expectNoWrite, onSipPods, reasonOf, sip } from '../plan/support.js';
 import { World } from '../simulation/world.js';
-import { addTenant } from './support.js';
+import { addTenant, hint } from './support.js';
 
 const noAddresses = { addresses: { allocate: { count: 0 } } };
 
@@ -44,6 +44,15 @@ test.each([
     expect([world.hasClaim('e', 'red'), reasonOf(world, 'f', 'red')]).toEqual([false, reasonOf(world, 'f')]);
   },
 );
+
+test('a claim that gets an address makes room for one that was refused, without a sweep', async () => {
+  const world = new World({ settings: { maxClaimsPerNamespace: 1 } });
+  for (const name of ['a', 'b', 'c']) world.applyClaim(name, { addresses: { allocate: { count: 1 } } }, 'red');
+
+  await world.run(hint('red'));
+
+  expect(world.ec2.addresses()).toHaveLength(3);
+});
 
 test('past maxPodsPerNamespace, a new claim is refused and enrichment is left out, but no holder is', async () => {
   const { world, address } = await tenants({ maxPodsPerNamespace: 3 });

@@ -26,6 +26,12 @@ function hasAddresses({ state }: Claim): boolean {
   return state.addresses.length > 0 || hasCalls(state.memory);
 }
 
+/** A claim that gets an address stops counting against the limits, so one that was refused may fit now. */
+export function hasMadeRoom(before: readonly Claim[], after: readonly Claim[]): boolean {
+  const isAnyRefused = before.some(({ problem }) => problem?.reason === 'QuotaExceeded');
+  return isAnyRefused && after.filter(hasAddresses).length > before.filter(hasAddresses).length;
+}
+
 /** As much of an object as it takes to write its status. */
 export function withoutSpec({ apiVersion, kind, metadata, status }: KubeObject): KubeObject {
   const { name, namespace, uid, resourceVersion, generation, finalizers, deletionTimestamp } = metadata;
