@@ -108,8 +108,8 @@ export class KubeClient {
   /** Tells of each object that has those labels, whenever it changes from now on. Gives what ends the watch. */
   async watch(kind: string, labelSelector: string, onObject: (object: KubeObject) => void): Promise<() => void> {
     const path = await this.path(kind, '', undefined);
-    // Without a version, a watch begins with every object there is, and thousands would slow down what is being timed.
-    const { resourceVersion } = (await this.request('GET', `${path}?limit=1`)).metadata;
+    // What is being timed must not wait for thousands of objects, nor for the 100 ms that follow a consistent list.
+    const { resourceVersion } = (await this.request('GET', `${path}?resourceVersion=0&labelSelector=nothing`)).metadata;
     const query = new URLSearchParams({ watch: 'true', resourceVersion, labelSelector });
     const response = await this.send('GET', `${path}?${query}`);
     if (response.statusCode !== 200) throw new KubeError(response.statusCode ?? 500, await text(response));
