@@ -6,7 +6,7 @@ import type { Fault } from '../../model/faults.js';
 /** EC2 allows a burst of 50 writes of a kind, then 5 a second. */
 const batch = { first: 20, least: 2, most: 40 } as const;
 const refill = { firstMs: 200, maxMs: 3_200 } as const;
-/** Other work waits longer. It is done no later for that, and a failover more often finds no step under way. */
+/** Other work waits longer. It ends hardly later for that, and a failover more often finds no step under way. */
 const routinePauseMs = 1_000;
 const maxFruitlessSteps = 6;
 

@@ -1,5 +1,4 @@
 /** Which instances a read describes, and when. */
-
 import type { Claim } from '../../model/claim.js';
 import { indexBy } from '../../model/lists.js';
 import { displacedPublicIps } from '../../model/public-ips.js';

@@ -74,7 +74,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const hasNodes = covers(scope, privilegedScope);
   const isWhole = scope === everyScope || (hasNodes && isThorough);
 
-  // First the claims, which say what else to read, and what can be read without them.
+  // First the claims, which say what else to read, beside the reads that do not depend on them.
   const readingAddresses = ahead(attempt(ec2.addresses()));
   const readingOthers = ahead(readOtherClaims(scope, isThorough, environment));
   const readingCni = isThorough ? ahead(readCni(ports.cluster)) : undefined;
