@@ -18,6 +18,28 @@ test.each([5_000, 40_000, 200_000])('a failover goes on within 3 s of the end of
   expect([readyNodes(world), (await world.clock.until(done))?.outcome]).toEqual([['b'], 'completed']);
 });
 
+test.each([
+  ['a sweep', 'DescribeAddresses', { kind: 'sweep' }],
+  ['a wait for the Lease', 'get Lease', hint(privilegedScope)],
+] as const)('an invocation whose time runs out during %s still names what had failed', async (_, slowed, trigger) => {
+  const { world } = await gateway();
+  world.setReady('a', 'Unknown');
+  world.ec2.faults.refuse({ action: 'DescribeAddresses', code: 'Unavailable', status: 503 });
+  const { done } = world.start(trigger);
+  await world.advance(5_000);
+  // It is answered in the last 10 s, when nothing further may begin.
+  world.meddle = ({ operation }) => {
+    if (operation !== slowed) return undefined;
+    world.meddle = () => undefined;
+    return { latencyMs: 287_000 };
+  };
+  const report = await world.clock.until(done);
+  expect(report?.errors).toEqual([
+    expect.stringContaining('DescribeAddresses'),
+    expect.stringMatching(/ran out of time/i),
+  ]);
+});
+
 test('an invocation with no failover to make does not wait for the throttling to end', async () => {
   const { world } = await gateway();
   world.ec2.faults.refuse({ action: 'DescribeAddresses', code: 'RequestLimitExceeded', status: 503 });

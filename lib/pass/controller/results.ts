@@ -19,7 +19,10 @@ export class Results {
   add(scope: Scope, result: Result, startedAt: number, endedAt: number): void {
     if (result.findings) this.passes++;
     if (result.findings && scope === everyScope) this.sweptAt = startedAt;
-    this.latest.set(scope, { findings: this.latest.get(scope)?.findings, ...result, endedAt });
+    const before = this.latest.get(scope);
+    // One that was cut short has not shown that the fault is over.
+    const error = result.error ?? (result.unfinished && before?.error);
+    this.latest.set(scope, { findings: before?.findings, ...result, error, endedAt });
   }
 
   get errors(): string[] {

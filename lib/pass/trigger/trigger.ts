@@ -121,7 +121,7 @@ export async function run(trigger: Trigger, invocation: Invocation): Promise<Rep
     await respond(trigger, invocation, report);
   } catch (error) {
     if (!isFault(error) && !(error instanceof LeaseLostError)) throw error;
-    Object.assign(report, { errors: [error.message], willRetry: undefined });
+    Object.assign(report, { errors: [...report.errors, error.message], willRetry: undefined });
   }
   const errors = [...new Set(report.errors)];
   return {
