@@ -7,7 +7,6 @@ import {
   DeleteTagsCommand,
   DescribeAddressesCommand,
   DescribeAvailabilityZonesCommand,
-  DescribeInstancesCommand,
   DescribeNetworkInterfacesCommand,
   DescribePublicIpv4PoolsCommand,
   DescribeRouteTablesCommand,
@@ -19,7 +18,7 @@ import {
   ReplaceRouteCommand,
 } from '@aws-sdk/client-ec2';
 import { writeTimeoutMs } from '../model/ports.js';
-import { trimInstances } from './ec2-trimming.js';
+import { TrimmedDescribeInstancesCommand } from './ec2-trimming.js';
 import { type AwsOptions, callAws, readerConfig } from './sdk.js';
 
 const commands = {
@@ -31,7 +30,7 @@ const commands = {
   DeleteTags: DeleteTagsCommand,
   DescribeAddresses: DescribeAddressesCommand,
   DescribeAvailabilityZones: DescribeAvailabilityZonesCommand,
-  DescribeInstances: DescribeInstancesCommand,
+  DescribeInstances: TrimmedDescribeInstancesCommand,
   DescribeNetworkInterfaces: DescribeNetworkInterfacesCommand,
   DescribePublicIpv4Pools: DescribePublicIpv4PoolsCommand,
   DescribeRouteTables: DescribeRouteTablesCommand,
@@ -55,7 +54,6 @@ export type Ec2Call = <Action extends Ec2Action>(action: Action, input: Ec2Input
 
 export function sdkCall(options: AwsOptions = {}): Ec2Call {
   const reader = new EC2Client({ ...readerConfig, ...options });
-  trimInstances(reader);
   const { requestHandler, credentials } = reader.config;
   // A repeated AllocateAddress is a second address. Sharing the handler spares a move its TLS handshake.
   const writer = new EC2Client({ ...options, requestHandler, credentials, maxAttempts: 1 });

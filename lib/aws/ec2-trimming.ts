@@ -4,20 +4,21 @@
  */
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import type { EC2Client } from '@aws-sdk/client-ec2';
+import { DescribeInstancesCommand, type DescribeInstancesCommandInput } from '@aws-sdk/client-ec2';
 
 const unread = /<(privateDnsName|primary|tagSet|groupSet|blockDeviceMapping|metadataOptions)>.*?<\/\1>/gs;
 
-export function trimInstances({ middlewareStack }: EC2Client): void {
-  middlewareStack.add(
-    (next, { commandName }) =>
-      async (args) => {
+export class TrimmedDescribeInstancesCommand extends DescribeInstancesCommand {
+  constructor(input: DescribeInstancesCommandInput) {
+    super(input);
+    this.middlewareStack.add(
+      (next) => async (args) => {
         const result = await next(args);
         const response = result.response as { body: Readable | Buffer };
-        if (commandName === 'DescribeInstancesCommand')
-          response.body = Buffer.from((await text(response.body as Readable)).replace(unread, ''));
+        response.body = Buffer.from((await text(response.body as Readable)).replace(unread, ''));
         return result;
       },
-    { step: 'deserialize', priority: 'low' },
-  );
+      { step: 'deserialize', priority: 'low' },
+    );
+  }
 }

@@ -1,5 +1,4 @@
 /** When a node or pod may gain or lose a mark, while lag and stalls stay within bounds. */
-
 import type { Address, Place } from '../../../tools/emulator/ec2/model.js';
 import type { NodeObject, PodObject } from '../stories.js';
 import { readyLabelOf, tag } from './claims.js';
