@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { leaseKeys, privilegedScope } from '../../lib/model/scopes.js';
 import { existingIds, gateway, killAfter, onSipPods, readyNodes, sip } from '../plan/support.js';
 import { World } from '../simulation/world.js';
+import { dueIn, hint, readLease } from './support.js';
 
 const allDone = (world: World, started: ReturnType<World['start']>[]) =>
   world.clock.until(Promise.all(started.map(({ done }) => done)));
@@ -46,6 +48,25 @@ test('a change that was left to a waiter is not lost when that one dies', async 
   expect((await world.clock.until(world.start().done))?.outcome).toBe('coalesced');
   await world.clock.until(holder.done);
   expect(readyNodes(world)).toEqual(['b']);
+});
+
+test('a change that is left as the Lease is given back does not have the forwarder call again', async () => {
+  const { world } = await gateway();
+  const dueAtRelease: number[] = [];
+  world.watch = (request) => () => {
+    const { spec, metadata } = readLease(world) ?? {};
+    if (request.isWrite && metadata?.annotations?.[leaseKeys.requests] && !spec.holderIdentity)
+      dueAtRelease.push(dueIn(world));
+  };
+  for (let afterMs = 0; afterMs < 200; afterMs += 5) {
+    const holder = world.start(hint(privilegedScope));
+    await world.advance(afterMs);
+    await allDone(world, [holder, world.start(hint('red'))]);
+    expect(readLease(world)?.metadata.annotations?.[leaseKeys.requests]).toBeUndefined();
+  }
+  expect(dueAtRelease).not.toEqual([]);
+  // But it does call soon, should both invocations die.
+  expect(dueAtRelease.filter((ms) => ms < 500 || ms > 1_000)).toEqual([]);
 });
 
 test('a holder that cannot renew stops writing before the Lease can lapse', async () => {

@@ -7,6 +7,7 @@ import {
   type Annotations,
   change,
   durationMs,
+  handoverMs,
   type LeasePorts,
   liveWaiter,
   microTime,
@@ -28,9 +29,11 @@ export class LeaseLostError extends Error {
 /** When the forwarder is to call. While the Lease is held, that is when it would lapse. */
 const dueAt = (at: number): Annotations => ({ [leaseKeys.due]: Number.isFinite(at) ? timestamp(at) : null });
 
+/** The invocation that gives the Lease back, or the one that waits, goes on with requests unless both have died. */
 function nextWorkAt(lease: KubeObject, changes: Annotations, now: number): number {
   const { queue } = openStored({ ...lease.metadata.annotations, ...changes }, now);
-  return requestedScopes(lease).length > 0 ? now : Math.min(...queue.map(({ at }) => at));
+  const requestedAt = requestedScopes(lease).length > 0 ? now + handoverMs : Number.POSITIVE_INFINITY;
+  return Math.min(requestedAt, ...queue.map(({ at }) => at));
 }
 
 /** The Lease while we hold it. It is renewed in the background until `release`. */

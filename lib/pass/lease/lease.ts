@@ -15,6 +15,7 @@ import { type Lease, take } from './held-lease.js';
 import {
   type Annotations,
   change,
+  handoverMs,
   type LeasePorts,
   lapseWatch,
   liveWaiter,
@@ -27,9 +28,6 @@ import { addingNews, requestedScopes, requesting } from './requests.js';
 /** The first reads follow each other at once, since each is after a race that was lost. */
 const readsAtOnce = 4;
 const polling = { whileHeld: { firstMs: 20, maxMs: 200 }, whileIdle: { firstMs: 50, maxMs: 1_000 } } as const;
-
-/** How long an invocation that waits is given to take a free Lease, before it is taken for dead. */
-export const handoverMs = 1_000;
 
 export interface Terms {
   namespace: string;

@@ -7,6 +7,8 @@ import { isInFuture, timestamp } from '../../model/time.js';
 
 export const durationMs = 12_000;
 export const renewEveryMs = 2_000;
+/** How long an invocation that waits is given to take a free Lease, before it is taken for dead. */
+export const handoverMs = 1_000;
 
 export type LeasePorts = Pick<Ports, 'cluster' | 'clock' | 'newId'>;
 
