@@ -19,6 +19,8 @@ export interface Snapshot {
   readonly scope: Scope;
   /** Only the likely ends of failovers have been described, so it serves for those and nothing else. */
   readonly isPartial: boolean;
+  /** The cluster shows a holder that has failed or gone, and a target to take over. */
+  readonly awaitsMove: boolean;
   readonly claims: readonly Readonly<Claim>[];
   /** Claims of other scopes, which these must take into account. Nothing is planned for them. */
   readonly otherClaims: readonly Readonly<Claim>[];

@@ -20,13 +20,12 @@ export async function reconcile(task: Task, mayBePartial = !task.isThorough): Pr
   const [startedAt, ec2] = [now(), task.reads.since(task.queuedAt)];
   const reading = observe(scope, { ec2, isThorough, mayBePartial, retriesRefusals }, task);
   // What only a sweep reads can take long, and can wait.
-  const observed = await (isThorough ? unlessAborted(reading, interrupted) : reading);
-  if (!observed) return { unfinished: 'routine' };
+  const snapshot = await (isThorough ? unlessAborted(reading, interrupted) : reading);
+  if (!snapshot) return { unfinished: 'routine' };
 
   const { leastMs, mostMs, timesItsRead } = snapshotAge;
   const stopAt = now() + Math.min(mostMs, Math.max(leastMs, timesItsRead * (now() - startedAt)));
-  const { snapshot, awaitsMove } = observed;
-  const result = await new Steps(snapshot, awaitsMove, task, stopAt).run();
+  const result = await new Steps(snapshot, task, stopAt).run();
   // A partial snapshot serves for failovers only.
   return snapshot.isPartial ? reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false) : result;
 }

@@ -32,7 +32,6 @@ export class Steps {
 
   constructor(
     private snapshot: Snapshot,
-    private readonly awaitsMove: boolean,
     task: Task,
     stopAt: number,
   ) {
@@ -41,7 +40,7 @@ export class Steps {
 
   async run(): Promise<Result> {
     const { pass, snapshot: observed } = this;
-    if (!this.awaitsMove) await pass.yieldToTriggers();
+    if (!observed.awaitsMove) await pass.yieldToTriggers();
     let last = await this.plan();
     while (!this.mustStop && (await this.advance(last))) {
       this.mustStop ||= pass.ports.clock.now() >= pass.stopAt;
@@ -64,7 +63,7 @@ export class Steps {
     const options = { nonce: ports.newId(), budget: budgetOf(progress, this.snapshot, this.mustStop) };
     const planned = await this.pass.plan(this.snapshot, options);
     for (const scope of planned.concerns) progress.concerns.add(scope);
-    progress.failoverBlocked ||= this.awaitsMove && planned.blocked.length > 0;
+    progress.failoverBlocked ||= this.snapshot.awaitsMove && planned.blocked.length > 0;
     return planned;
   }
 

@@ -103,13 +103,14 @@ export class KubeStore {
     return this.kinds.get(idOf(ref.resource))?.get(keyOf(ref));
   }
 
-  list(resource: Resource, { namespace, selector, name, keep }: ListQuery = {}): KubeObject[] {
+  list(resource: Resource, { namespace, selector, name, nodeName, keep }: ListQuery = {}): KubeObject[] {
     const selects = selector && matcher(selector);
     return this.inOrder(resource).filter((object) => {
       const { metadata } = object;
       const isNamed =
         (namespace ?? metadata.namespace) === metadata.namespace && (name ?? metadata.name) === metadata.name;
-      return isNamed && (selects?.(metadata.labels ?? {}) ?? true) && (keep?.(object) ?? true);
+      const isOnNode = nodeName === undefined || (object.spec as { nodeName?: string }).nodeName === nodeName;
+      return isNamed && isOnNode && (selects?.(metadata.labels ?? {}) ?? true) && (keep?.(object) ?? true);
     });
   }
 

@@ -129,9 +129,7 @@ export class ClaimTracker implements Tracker {
   }
 
   selecting(view: View): ClaimFilter[] {
-    return this.candidatesFor(view)
-      .filter(({ filter }) => filter?.selects(view))
-      .flatMap(({ filter }) => filter ?? []);
+    return this.candidatesFor(view).flatMap(({ filter }) => (filter?.selects(view) ? filter : []));
   }
 
   holding(view: View): TrackedClaim[] {

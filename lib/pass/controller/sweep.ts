@@ -33,7 +33,7 @@ export async function sweep(task: Task, onFound: (found: Found) => void): Promis
   const planAll = (snapshot: Snapshot): Promise<Plan> => task.yieldToTriggers().then(() => task.plan(snapshot));
   await task.yieldToTriggers();
   const ec2 = task.reads.since(task.queuedAt);
-  let { snapshot } = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);
+  let snapshot = await observe(everyScope, { ec2, isThorough: true, retriesRefusals }, task);
   let planned = await planAll(snapshot);
   let found = foundIn(planned, snapshot, task);
   const reading = withOutboundFacts(planned, snapshot, true, ec2, ports);

@@ -125,7 +125,7 @@ async function readSources(
 export function namespacesOf(scope: Scope, settings: Settings): (string | undefined)[] {
   if (scope === everyScope) return settings.watchNamespaces ?? [undefined];
   if (scope !== privilegedScope) return [scope];
-  const watched = settings.watchNamespaces ?? [...new Set(settings.privilegedNamespaces)];
+  const watched = settings.watchNamespaces ?? settings.privilegedNamespaces;
   return watched.filter((namespace) => isPrivileged(namespace, settings));
 }
 

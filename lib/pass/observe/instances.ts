@@ -1,35 +1,17 @@
-/** Which instances a read describes, and when. */
+/** Which instances are described ahead of need, or though no claim selects them. */
 import type { Claim } from '../../model/claim.js';
 import { indexBy } from '../../model/lists.js';
 import { displacedPublicIps } from '../../model/public-ips.js';
 import { privilegedScope, type Scope } from '../../model/scopes.js';
 import type { Settings } from '../../model/settings.js';
-import type { Snapshot } from '../../model/snapshot.js';
 import type { Environment, ReadOptions } from './environment.js';
-import { type ClusterView, likelyMoves } from './likely-moves.js';
+import { fewInstances, instancesToDescribe } from './likely-moves.js';
 import type { NodeRead } from './nodes.js';
 import { ahead } from './reads.js';
 import type { Ec2Reads, Whereabouts } from './shared-reads.js';
 
-/** So few are described, and parsed, as quickly as those of one move. */
-const fewInstances = 30;
-
 /** EC2 forgets a terminated instance after about an hour, and a describe that names one must be made again. */
 const describeAgainWithinMs = 30 * 60_000;
-
-interface Choice extends Pick<Snapshot, 'isPartial'> {
-  wanted: Whereabouts[];
-  /** The cluster shows a holder that has failed or gone, and a target to take over. */
-  awaitsMove: boolean;
-}
-
-export function instancesToDescribe(cluster: ClusterView, mayBePartial: boolean, settings: Settings): Choice {
-  const { ofTargets, ofMoves } = likelyMoves(cluster, settings);
-  const wanted = [...cluster.nodes.values()].filter((node) => node.notice || ofTargets.has(node));
-  const awaitsMove = ofMoves.size > 0;
-  const isPartial = mayBePartial && awaitsMove && wanted.length > fewInstances;
-  return { wanted: isPartial ? [...ofMoves] : wanted, isPartial, awaitsMove };
-}
 
 /** Those that may need their own public IP or their source check back, though no claim need select them any more. */
 export function instancesToRestore(claims: readonly Claim[], { settings, ports }: Environment): Whereabouts[] {

@@ -8,6 +8,9 @@ import { matcher } from '../../model/selector.js';
 import type { Settings } from '../../model/settings.js';
 import type { Snapshot } from '../../model/snapshot.js';
 
+/** So few are described, and parsed, as quickly as those of one move. */
+export const fewInstances = 30;
+
 /** In each zone, beside one for each address, in case EC2 knows better. */
 const spareTakers = 2;
 
@@ -19,13 +22,6 @@ export type ClusterView = Pick<Snapshot, 'claims' | 'nodes' | 'pods'>;
 interface Target {
   object: Node | Pod;
   node: Node;
-}
-
-export interface LikelyMoves {
-  /** The nodes of every target. */
-  ofTargets: Set<Node>;
-  /** The nodes of holders that seem to have failed, and of the best targets to take over. Empty if there are none. */
-  ofMoves: Set<Node>;
 }
 
 function isNodeSound({ ready, cordoned, deleting, notice, silence, taints }: Node): boolean {
@@ -46,6 +42,7 @@ function targetsOf(claim: Claim, { nodes, pods }: ClusterView, settings: Setting
   });
 }
 
+/** Holders that seem to have failed, and the best targets to take over. Empty if there are none. */
 function endsOfMoves({ spec, state: { addresses } }: Claim, targets: Target[]): Target[] {
   const holders = new Set(addresses.map(({ holder }) => holder?.uid));
   const sound = new Set<string | undefined>(targets.filter(isSound).map(({ object }) => object.uid));
@@ -71,14 +68,21 @@ function endsOfMoves({ spec, state: { addresses } }: Claim, targets: Target[]): 
   ];
 }
 
-export function likelyMoves(cluster: ClusterView, settings: Settings): LikelyMoves {
-  const found: LikelyMoves = { ofTargets: new Set(), ofMoves: new Set() };
+export function instancesToDescribe(
+  cluster: ClusterView,
+  mayBePartial: boolean,
+  settings: Settings,
+): Pick<Snapshot, 'isPartial' | 'awaitsMove'> & { wanted: Node[] } {
+  const [ofTargets, ofMoves] = [new Set<Node>(), new Set<Node>()];
   for (const claim of cluster.claims) {
     const targets = targetsOf(claim, cluster, settings);
-    for (const { node } of targets) found.ofTargets.add(node);
-    for (const { node } of endsOfMoves(claim, targets)) found.ofMoves.add(node);
+    for (const { node } of targets) ofTargets.add(node);
+    for (const { node } of endsOfMoves(claim, targets)) ofMoves.add(node);
   }
-  return found;
+  const wanted = [...cluster.nodes.values()].filter((node) => node.notice || ofTargets.has(node));
+  const awaitsMove = ofMoves.size > 0;
+  const isPartial = mayBePartial && awaitsMove && wanted.length > fewInstances;
+  return { wanted: isPartial ? [...ofMoves] : wanted, isPartial, awaitsMove };
 }
 
 /** The nodes of holders that are not Ready, and of targets that may be better off. Their Leases tell. */

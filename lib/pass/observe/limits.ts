@@ -10,13 +10,12 @@ import { selectedPods, selectionOf } from '../../model/selection.js';
 import type { Settings } from '../../model/settings.js';
 import { hasCalls } from '../../plan/journal/journal.js';
 
-type Limit = 'maxClaimsPerNamespace' | 'maxClaimBytesPerNamespace' | 'maxPodsPerNamespace';
-
-const units: Record<Limit, string> = {
+const units = {
   maxClaimsPerNamespace: 'claims',
   maxClaimBytesPerNamespace: 'bytes of claims',
   maxPodsPerNamespace: 'pods that are selected, marked or enriched',
 };
+type Limit = keyof typeof units;
 
 function pastLimit(namespace: string, limit: Limit, settings: Settings): string {
   return `Namespace ${namespace} has more than ${settings[limit]} ${units[limit]}. Remove some, or raise ${limit}.`;

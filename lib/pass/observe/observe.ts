@@ -4,7 +4,7 @@
  */
 
 import type { Claim } from '../../model/claim.js';
-import { attempt, Fault, type Read } from '../../model/faults.js';
+import { attempt, Fault } from '../../model/faults.js';
 import { groupBy } from '../../model/lists.js';
 import type { ChoreAction } from '../../model/plan.js';
 import { allPods } from '../../model/pods.js';
@@ -17,15 +17,9 @@ import type { SourceView } from '../../sources/source.js';
 import { readClaims, readOtherClaims, type SourceRead } from './claims.js';
 import { withHeldDeletions } from './deletion.js';
 import { type Environment, type ReadOptions, tagSchemesOf } from './environment.js';
-import {
-  describeAhead,
-  describeAsLastTime,
-  instancesToDescribe,
-  instancesToRestore,
-  rememberDescribed,
-} from './instances.js';
+import { describeAhead, describeAsLastTime, instancesToRestore, rememberDescribed } from './instances.js';
 import { readBranchInterfaces, readNamedInterfaces } from './interfaces.js';
-import { nodesToCompare } from './likely-moves.js';
+import { instancesToDescribe, nodesToCompare } from './likely-moves.js';
 import { withinPodLimit } from './limits.js';
 import { leaseErrors, readNodeLeases, readProbeCoverage } from './liveness.js';
 import { lookUp } from './lookups.js';
@@ -36,16 +30,8 @@ import { ahead, denials, ifArrived } from './reads.js';
 import { readRouteFacts } from './routes.js';
 import { SharedReads } from './shared-reads.js';
 
-export interface Observed {
-  snapshot: Snapshot;
-  /** The cluster shows a holder that has failed or gone, and a target to take over. */
-  awaitsMove: boolean;
-}
-
 /** A read has failed, and the cluster shows that a failover waits for it. */
 export class FailoverFault extends Fault {}
-
-const notDescribedYet: Read<never> = { known: false, fault: new Fault('transient', 'failovers come first') };
 
 function withoutRefusals(claim: Claim): Claim {
   const memory = withoutGatewayRefusals(withoutFixableRefusals(claim.state.memory));
@@ -68,7 +54,7 @@ function choresOf(
 }
 
 /** `everyScope` reads them all. Throws a `Fault` without the nodes, or the addresses, which show what is occupied. */
-export async function observe(scope: Scope, options: ReadOptions, environment: Environment): Promise<Observed> {
+export async function observe(scope: Scope, options: ReadOptions, environment: Environment): Promise<Snapshot> {
   const { ports, settings, sources } = environment;
   const { ec2, isThorough = false, mayBePartial = false } = options;
   const hasNodes = covers(scope, privilegedScope);
@@ -119,17 +105,15 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
   const silent = [...nodes.values()].filter(({ silence }) => silence);
   const nodeLeases = new Map([...compared, ...(await readNodeLeases(silent, ports.cluster))]);
 
-  const undescribed = [...nodes.values()].flatMap(({ instanceId }) =>
-    instanceId ? [[instanceId, notDescribedYet] as const] : [],
-  );
   const unread = [...own.unread, ...others.unread];
   const view = { settings, pods: allPods(pods), nodes: hasNodes ? [...nodes.values()] : [] };
   const denied = denials([...instances.values(), branchInterfaces, ...compared.values()]);
-  const snapshot: Snapshot = {
+  return {
     readAt: ec2.readAt,
     vpcId: ports.vpcId,
     scope,
     isPartial,
+    awaitsMove,
     claims: options.retriesRefusals ? claims.map(withoutRefusals) : claims,
     otherClaims: others.claims,
     claimsComplete: isWhole && unread.length === 0,
@@ -141,7 +125,7 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
     unreadTargets: new Map([...podRead.unread, ...named.unread]),
     unsavedClaims: new Map(),
     addresses: addresses.value,
-    instances: new Map([...undescribed, ...instances]),
+    instances,
     interfaces: named.found,
     branchInterfaces,
     network: await ifArrived(readingNetwork),
@@ -153,14 +137,13 @@ export async function observe(scope: Scope, options: ReadOptions, environment: E
     warnings: [...new Set([...own.warnings, ...podRead.warnings, ...overfull.values(), ...denied])],
     errors: [...own.errors, ...podRead.errors, ...leaseErrors(nodeLeases)],
   };
-  return { snapshot, awaitsMove };
 }
 
 /** For a plan that is only shown: every scope, with all that a reconcile would go on to read. */
 export async function observeAll(environment: Environment): Promise<Snapshot> {
   const { ports, settings } = environment;
   const ec2 = new SharedReads(ports).since(ports.clock.now());
-  const [{ snapshot }, { network, denied }, cni] = await Promise.all([
+  const [snapshot, { network, denied }, cni] = await Promise.all([
     observe(everyScope, { ec2 }, environment),
     readNetwork(ec2, ports, true),
     readCni(ports.cluster),

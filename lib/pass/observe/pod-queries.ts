@@ -17,18 +17,6 @@ const maxSeparateLists = 8;
 /** Keeps the URL short. */
 const maxValues = 100;
 
-function separate(wants: PodWant[]): PodQuery[] {
-  const groups = groupBy(wants, ({ namespace, selector, name }) =>
-    JSON.stringify([namespace, name, formatSelector(selector)]),
-  );
-  return [...groups.values()].flatMap((group) =>
-    group.slice(0, 1).map(({ namespace, selector, name }) => ({
-      query: { namespace, selector, name },
-      claimKeys: group.map(({ claimKey }) => claimKey),
-    })),
-  );
-}
-
 /** A label that every pod of this selector has. */
 function anchorOf({ selector }: PodWant): { key: string; values?: string[] } | undefined {
   return requirementsOf(selector).find(({ operator }) => operator === 'In' || operator === 'Exists');
@@ -44,34 +32,35 @@ function covering(wants: PodWant[]): Pick<ListQuery, 'selector' | 'name'> {
   return { selector: isListed ? { matchExpressions: [{ key, operator: 'In', values }] } : hasLabel(key) };
 }
 
-function merged(wants: PodWant[], namespace: string | undefined, narrowing = covering(wants)): PodQuery {
+function oneList(wants: PodWant[], narrowing: Pick<ListQuery, 'selector' | 'name'>): PodQuery {
   const byNamespace = groupBy(
     wants.map((want) => ({ ...want, isSelected: selects(want) })),
     (want) => want.namespace,
   );
   const keep: ListQuery['keep'] = ({ metadata }) =>
     byNamespace.get(metadata.namespace ?? '')?.some(({ isSelected }) => isSelected(metadata)) ?? false;
-  const only = byNamespace.size === 1 ? wants[0]?.namespace : namespace;
-  return { query: { namespace: only, ...narrowing, keep }, claimKeys: wants.map(({ claimKey }) => claimKey) };
+  const namespace = byNamespace.size === 1 ? wants[0]?.namespace : undefined;
+  return { query: { namespace, ...narrowing, keep }, claimKeys: wants.map(({ claimKey }) => claimKey) };
 }
 
 /** Finds the claims' pods in few calls, without listing pods that nothing selects where that can be avoided. */
 export function podQueries(wants: PodWant[], mayListEverywhere: boolean): PodQuery[] {
-  const listedIn = ({ namespace }: PodWant): string | undefined => (mayListEverywhere ? undefined : namespace);
   // A namespace whose claims select by many different keys gets one list of all its pods.
   const byVariety = groupBy(
     groupBy(wants, ({ namespace }) => namespace).values(),
     (own) => new Set(own.map((want) => anchorOf(want)?.key)).size > maxSeparateLists,
   );
   const groups = groupBy((byVariety.get(false) ?? []).flat(), (want) =>
-    JSON.stringify([listedIn(want), anchorOf(want)?.key]),
+    JSON.stringify([mayListEverywhere || want.namespace, anchorOf(want)?.key]),
   );
   const narrow = [...groups.values()].flatMap((group) => {
-    const queries = separate(group);
+    const alike = groupBy(group, ({ namespace, selector, name }) =>
+      JSON.stringify([namespace, name, formatSelector(selector)]),
+    );
     // A lookup by name costs the API server one key, so it takes many to outweigh a list of every pod.
-    const isCheap =
-      group.every((want) => want.name !== undefined && !anchorOf(want)) && queries.length <= maxValues * 2;
-    return queries.length <= maxSeparateLists || isCheap ? queries : [merged(group, group[0] && listedIn(group[0]))];
+    const isCheap = group.every((want) => want.name !== undefined && !anchorOf(want)) && alike.size <= maxValues * 2;
+    if (alike.size > maxSeparateLists && !isCheap) return oneList(group, covering(group));
+    return [...alike.values()].map((same) => oneList(same, { selector: same[0]?.selector, name: same[0]?.name }));
   });
-  return [...narrow, ...(byVariety.get(true) ?? []).map((own) => merged(own, undefined, {}))];
+  return [...narrow, ...(byVariety.get(true) ?? []).map((own) => oneList(own, {}))];
 }

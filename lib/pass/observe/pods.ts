@@ -89,9 +89,7 @@ export async function scopesWithPodsOn(
   );
   if (queries.length > maxLookUps) return [everyScope];
   const listing = queries.map((query) =>
-    ports.cluster.listAs(resources.pod, query, ({ metadata, spec }) =>
-      (spec as { nodeName?: string }).nodeName === query.nodeName ? scopeOf(metadata.namespace, settings) : undefined,
-    ),
+    ports.cluster.listAs(resources.pod, query, ({ metadata }) => scopeOf(metadata.namespace, settings)),
   );
-  return [...new Set((await Promise.all(listing)).flat())].filter((scope) => scope !== undefined);
+  return [...new Set((await Promise.all(listing)).flat())];
 }

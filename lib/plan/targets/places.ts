@@ -1,6 +1,6 @@
 import type { Node, Pod } from '../../model/cluster.js';
 import { hasIp, type Instance, type NetworkInterface, type Place, primaryInterface } from '../../model/ec2.js';
-import type { Fault } from '../../model/faults.js';
+import { Fault } from '../../model/faults.js';
 import { podEniKey } from '../../model/keys.js';
 import type { Problem } from '../../model/reasons.js';
 import { isPrivileged } from '../../model/rights.js';
@@ -36,13 +36,15 @@ export function nodeIp(node: Node, context: Context): string | undefined {
   return (instance && primaryInterface(instance)?.primaryIp) ?? listed?.address;
 }
 
+const notDescribedYet = new Fault('transient', 'failovers come first');
+
 function onInstance(node: Node, subject: string, context: Context, locate: (instance: Instance) => Location): Location {
   if (!node.instanceId) {
     return unsupported(`${subject} is no EC2 instance (Fargate, hybrid, or no provider id yet). Use EC2 nodes.`);
   }
   const read = context.snapshot.instances.get(node.instanceId);
-  if (read && !read.known) return { unread: read.fault };
-  if (read?.value) return locate(read.value);
+  if (!read?.known) return { unread: read?.fault ?? notDescribedYet };
+  if (read.value) return locate(read.value);
   return unsupported(
     `${subject} has the instance ${node.instanceId}, which EC2 does not know in this account and region.`,
     true,
