@@ -92,10 +92,10 @@ export class Steps {
   /** Takes the step, or else waits for what it needs first, after which it is planned again. */
   private async take(step: Step): Promise<void> {
     const { snapshot, pass } = this;
-    const { scope, interrupted } = pass;
+    const { interrupted } = pass;
     const [{ clock }, { pace }] = [pass.ports, pass.progress];
     const plans = step.claims.map(({ plan }) => plan).filter(({ chains }) => chains.length > 0);
-    const reserved = reservedByOthers(plans, scope, snapshot.readAt, pass.reservations);
+    const reserved = reservedByOthers(plans, snapshot.readAt, pass);
     if (reserved.some((each) => !this.reservationsSeen.has(each)))
       return this.waitFor(this.withJournals(reserved), step);
 
@@ -106,14 +106,11 @@ export class Steps {
       return;
     }
     const applying = apply(step, snapshot, pass, interrupted);
-    await reserveDuring(applying, plans, scope, pass.reservations, clock);
-    const { snapshot: next, hasCalledEc2, leftOver } = await applying;
+    await reserveDuring(applying, plans, pass);
+    const { snapshot: next, isCutShort } = await applying;
     this.snapshot = next;
-    if (hasCalledEc2) pass.reads.noteWrite();
-    // A mark that lands late may be out of date by then.
-    if (leftOver) pass.enqueueLater(leftOver.then(() => [scope]));
     // Only the snapshot has a dry run's answer, so to stop after one would let a stream of triggers starve the move.
-    const isPrepared = !leftOver && step.chains.some(({ actions }) => actions[0]?.type === 'dryRun');
+    const isPrepared = !isCutShort && step.chains.some(({ actions }) => actions[0]?.type === 'dryRun');
     this.mustStop = (interrupted.aborted && !isPrepared) || pace.exhaustedBy !== undefined;
   }
 

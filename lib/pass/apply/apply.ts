@@ -8,6 +8,7 @@ import type { Patch } from '../../model/kube.js';
 import { type Chain, type ClaimPlan, namespaceOf, type Plan } from '../../model/plan.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { PlanOptions } from '../../plan/plan.js';
+import type { Task } from '../task.js';
 import { report, runChain } from './chain.js';
 import { Effects, withEffects } from './effects.js';
 import { writeEvent } from './events.js';
@@ -86,19 +87,13 @@ async function applyClaim(plan: ClaimPlan, patches: Patch[], context: StepContex
   ]);
 }
 
-export interface Applied {
-  snapshot: Snapshot;
-  hasCalledEc2: boolean;
-  /** Writes that were slow to end when the step was interrupted. */
-  leftOver?: Promise<void>;
-}
-
+/** `isCutShort`: it was interrupted, and has not waited for writes that were slow to end. */
 export async function apply(
   { claims, chains, urgent }: Step,
   snapshot: Snapshot,
-  pass: Pass,
+  pass: Task & Pass,
   interrupted?: AbortSignal,
-): Promise<Applied> {
+): Promise<{ snapshot: Snapshot; isCutShort: boolean }> {
   const [{ progress, ports }, effects] = [pass, new Effects()];
   const context = { ...pass, effects, activity: { calls: 0, isCutShort: false } };
   const writes = [
@@ -111,5 +106,8 @@ export async function apply(
   const { leftOver } = await runWrites(writes, context, interrupted);
   const faults = effects.calls.map(({ outcome }) => outcome.fault);
   progress.pace.note(faults, urgent, ports.clock.now());
-  return { snapshot: withEffects(snapshot, effects), hasCalledEc2: faults.length > 0, leftOver };
+  if (faults.length > 0) pass.reads.noteWrite();
+  // A mark that lands late may be out of date by then.
+  if (leftOver) pass.enqueueLater(leftOver.then(() => [pass.scope]));
+  return { snapshot: withEffects(snapshot, effects), isCutShort: leftOver !== undefined };
 }

@@ -17,7 +17,7 @@ import { heldBackUntil, noteWrite, whyHeldBack } from './mark-backoff.js';
 import type { Pass } from './progress.js';
 import { writeChore } from './write-chore.js';
 import { writeEc2 } from './write-ec2.js';
-import { dryRun, type MarkChange, unmarkCiliumNode, writeMark } from './write-marks.js';
+import { dryRun, unmarkCiliumNode, writeMark } from './write-marks.js';
 import { type Activity, asCall } from './writes.js';
 
 export interface StepContext extends Pass {
@@ -47,30 +47,24 @@ async function callEc2(
 }
 
 async function mark(action: ObjectAction, context: StepContext): Promise<Performed> {
-  const { progress, effects } = context;
+  const { ports, progress, effects, markWrites } = context;
   const { uid } = action.object;
+  const heldBack = 'from' in action && heldBackUntil(action, markWrites, ports.clock.now());
+  if (heldBack) {
+    progress.heldBackUntil.push(heldBack);
+    throw await whyHeldBack(action, markWrites, ports);
+  }
   const unanswered = progress.unanswered.get(uid);
   if (unanswered) return unanswered;
   try {
     // An earlier action may have written it since the plan was made.
     effects.marked.set(uid, await writeMark(action, effects.marked.get(uid) ?? action.object, context));
-    return 'done';
   } catch (error) {
     if (isFault(error, 'transient')) progress.unanswered.set(uid, error);
     throw error;
   }
-}
-
-async function markUnlessHeldBack(action: MarkChange, context: StepContext): Promise<Performed> {
-  const { ports, progress, markWrites } = context;
-  const until = heldBackUntil(action, markWrites, ports.clock.now());
-  if (until !== undefined) {
-    progress.heldBackUntil.push(until);
-    throw await whyHeldBack(action, markWrites, ports);
-  }
-  const result = await mark(action, context);
-  if (result === 'done') noteWrite(action, markWrites, ports.clock.now());
-  return result;
+  if ('from' in action) noteWrite(action, markWrites, ports.clock.now());
+  return 'done';
 }
 
 async function tryMarks(action: DryRunAction, { ports, effects }: StepContext): Promise<Performed> {
@@ -101,5 +95,5 @@ export async function perform(action: Action, planned: ActionReport, context: St
   if (action.type === 'assignPublicIp') return assignPublicIp(action, context);
   if (action.type === 'unmarkCiliumNode')
     return unmarkCiliumNode(context.ports.cluster, action.object.name, action.labels).then(() => 'done');
-  return 'from' in action ? markUnlessHeldBack(action, context) : mark(action, context);
+  return mark(action, context);
 }

@@ -6,10 +6,9 @@
 
 import { placeKey } from '../../model/ec2.js';
 import type { Action, ClaimPlan } from '../../model/plan.js';
-import type { Clock } from '../../model/ports.js';
-import type { Scope } from '../../model/scopes.js';
 import { lagMs } from '../../model/time.js';
 import type { Reservation } from '../lease/stored.js';
+import type { Task } from '../task.js';
 
 function keysOf(action: Action): string[] {
   if (action.type === 'associate') return [action.address.allocationId, placeKey(action.to)];
@@ -27,27 +26,22 @@ function touches(action: Action, { keys }: Reservation): boolean {
 }
 
 /** Other scopes' reservations that these plans touch, and that a read from `readAt` may not show. */
-export function reservedByOthers(plans: ClaimPlan[], scope: Scope, readAt: number, all: Reservation[]): Reservation[] {
+export function reservedByOthers(plans: ClaimPlan[], readAt: number, { scope, reservations }: Task): Reservation[] {
   const actions = plans.flatMap(actionsOf);
-  const inForce = all.filter((each) => each.scope !== scope && each.until > readAt);
+  const inForce = reservations.filter((each) => each.scope !== scope && each.until > readAt);
   return inForce.filter((each) => actions.some((action) => touches(action, each)));
 }
 
 /** Reserves what the plans touch, for as long as `calls` take and reads may then lag. */
-export async function reserveDuring(
-  calls: Promise<unknown>,
-  plans: ClaimPlan[],
-  scope: Scope,
-  all: Reservation[],
-  clock: Clock,
-): Promise<void> {
+export async function reserveDuring(calls: Promise<unknown>, plans: ClaimPlan[], task: Task): Promise<void> {
+  const { scope, reservations, ports } = task;
   const ended = Promise.allSettled([calls]);
   const held = plans.flatMap((plan): Reservation[] => {
     const [keys, { namespace, object }] = [actionsOf(plan).flatMap(keysOf), plan.claim];
     const claim = `${namespace}/${object.metadata.name}`;
     return keys.length > 0 ? [{ claim, scope, keys, until: Number.POSITIVE_INFINITY, ended }] : [];
   });
-  all.push(...held);
+  reservations.push(...held);
   await ended;
-  for (const reservation of held) reservation.until = clock.now() + lagMs;
+  for (const reservation of held) reservation.until = ports.clock.now() + lagMs;
 }

@@ -108,8 +108,9 @@ export class Workers {
     this.interrupts.set(scope, interrupt);
     try {
       const task = this.taskFor(entry, interrupt.signal);
-      const tried = await attempt(scope === everyScope ? this.sweep(task) : this.reconcile(task));
+      const tried = await attempt(scope === everyScope ? this.sweep(task) : reconcile(task));
       const result = tried.known ? tried.value : failedRead(tried.fault);
+      if (task.isThorough && tried.known && !result.unfinished) this.swept.delete(scope);
       if (!task.isThorough && this.swept.has(scope)) this.queue.add(scope, { addedAt: this.swept.get(scope) });
       this.options.results.add(scope, result, startedAt, this.now());
       requeue(this.queue, entry, result);
@@ -144,12 +145,6 @@ export class Workers {
         this.headStarts.inTurns(planInParts(snapshot, settings, this.now(), options), yieldToTriggers),
       enqueueLater: (finding) => this.whenKnown(finding, (found) => this.queue.add(found)),
     };
-  }
-
-  private async reconcile(task: Task): Promise<Result> {
-    const result = await reconcile(task);
-    if (task.isThorough && !result.unfinished) this.swept.delete(task.scope);
-    return result;
   }
 
   private async sweep(task: Task): Promise<Result> {
