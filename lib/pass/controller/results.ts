@@ -4,29 +4,37 @@ import { indexBy, sortBy } from '../../model/lists.js';
 import type { Report } from '../../model/report.js';
 import { everyScope, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Settings } from '../../model/settings.js';
+import type { Findings } from '../apply/reporting.js';
 import type { Result } from '../result.js';
 
 export class Results {
   private passes = 0;
-  /** The sweep's is that of `everyScope`. */
-  private readonly latest = new Map<Scope, Result & { endedAt: number }>();
-  private sweptAt = 0;
+  /** The sweep's are those of `everyScope`. */
+  private readonly problems = new Map<Scope, Pick<Result, 'error' | 'warnings'>>();
+  private swept?: Findings;
+  /** Of the reconciles that have ended since the sweep began, in that order. */
+  private readonly found = new Map<Scope, Findings & { endedAt: number }>();
 
   has(scope: Scope): boolean {
-    return this.latest.has(scope);
+    return this.problems.has(scope);
   }
 
-  add(scope: Scope, result: Result, startedAt: number, endedAt: number): void {
-    if (result.findings) this.passes++;
-    if (result.findings && scope === everyScope) this.sweptAt = startedAt;
-    const before = this.latest.get(scope);
+  add(scope: Scope, { error, warnings, unfinished, findings }: Result, startedAt: number, endedAt: number): void {
     // One that was cut short has not shown that the fault is over.
-    const error = result.error ?? (result.unfinished && before?.error);
-    this.latest.set(scope, { findings: before?.findings, ...result, error, endedAt });
+    this.problems.set(scope, { error: error ?? (unfinished && this.problems.get(scope)?.error), warnings });
+    if (!findings) return;
+    this.passes++;
+    if (scope === everyScope) {
+      this.swept = findings;
+      for (const [each, earlier] of this.found) if (earlier.endedAt < startedAt) this.found.delete(each);
+    } else {
+      this.found.delete(scope);
+      this.found.set(scope, { ...findings, endedAt });
+    }
   }
 
   get errors(): string[] {
-    return [...this.latest.values()].flatMap(({ error }) => error?.messages ?? []);
+    return [...this.problems.values()].flatMap(({ error }) => error?.messages ?? []);
   }
 
   get succeeded(): boolean {
@@ -34,14 +42,8 @@ export class Results {
   }
 
   report(settings: Settings): Omit<Report, 'actions'> {
-    const swept = this.latest.get(everyScope)?.findings;
-    const sinceSweep = new Map(
-      [...this.latest].flatMap(([scope, { findings, endedAt }]) =>
-        findings && scope !== everyScope && endedAt >= this.sweptAt ? [[scope, findings]] : [],
-      ),
-    );
-    const later = [...sinceSweep.values()];
-    const unchanged = swept?.claims.filter(({ namespace }) => !sinceSweep.has(scopeOf(namespace, settings))) ?? [];
+    const [swept, later] = [this.swept, [...this.found.values()]];
+    const unchanged = swept?.claims.filter(({ namespace }) => !this.found.has(scopeOf(namespace, settings))) ?? [];
     const claims = later.flatMap((each) => each.claims);
     const claimed = new Set(claims.flatMap(({ addresses }) => addresses.map(({ allocationId }) => allocationId)));
     const unclaimed = [
@@ -55,7 +57,7 @@ export class Results {
       coversAll: swept && true,
       unclaimed: [...indexBy(unclaimed, ({ allocationId }) => allocationId).values()],
       addressesInQuota: (later.at(-1) ?? swept)?.addressesInQuota,
-      warnings: [...this.latest.values()].flatMap(({ warnings }) => warnings ?? []),
+      warnings: [...this.problems.values()].flatMap(({ warnings }) => warnings ?? []),
       errors: this.errors,
     };
   }
