@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { leaseKeys, leaseRef } from '../../lib/model/scopes.js';
+import { everyScope, leaseKeys, leaseRef, privilegedScope } from '../../lib/model/scopes.js';
+import { requestedScopes, requesting } from '../../lib/pass/lease/requests.js';
 import { World } from '../simulation/world.js';
 import { addTenant, dueIn, hint, readLease } from './support.js';
 
@@ -84,6 +85,16 @@ test('the Lease stays within what annotations may hold, and leaves no scope out'
   expect(mostBytes).toBeGreaterThan(30_000);
   expect(mostBytes).toBeLessThan(128 * 1024);
   expect(world.readPod('p', last).metadata.labels).toHaveProperty(['elasticip.eks/marked']);
+});
+
+test('a gateway is named in the Lease however many tenants have been', () => {
+  let lease = { metadata: { annotations: {} } };
+  const tenants = Array.from({ length: 500 }, (_, index) => `team-${index}`);
+  for (const scopes of [tenants, ['red'], ['blue'], [privilegedScope], ['green']])
+    lease = { metadata: { annotations: { ...lease.metadata.annotations, ...requesting(lease, scopes) } } };
+  const requested = requestedScopes(lease);
+  expect([requested.includes(everyScope), requested.includes(privilegedScope)]).toEqual([true, true]);
+  expect([requested.length, new Set(requested).size]).toEqual([500, 500]);
 });
 
 test('the forwarder is asked to call when the Lease of a holder that has died lapses', async () => {

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { KubeObject } from '../../model/kube.js';
 import { listOf, parseAnnotation } from '../../model/lenient.js';
 import { type NodeNews, nodeNewsSchema } from '../../model/node-news.js';
-import { everyScope, leaseKeys, type Scope } from '../../model/scopes.js';
-import type { Annotations } from './record.js';
+import { leaseKeys, type Scope } from '../../model/scopes.js';
+import { type Annotations, everything } from './record.js';
 
 const most = { scopes: 500, news: 100 } as const;
 
@@ -15,15 +15,15 @@ const scopesSchema = z.array(z.string().max(63)).max(most.scopes);
 const newsSchema = listOf(z.tuple([z.number(), nodeNewsSchema]));
 
 export function requestedScopes(lease: KubeObject): Scope[] {
-  return parseAnnotation(scopesSchema, lease.metadata.annotations?.[leaseKeys.requests] ?? '[]') ?? [everyScope];
+  return parseAnnotation(scopesSchema, lease.metadata.annotations?.[leaseKeys.requests] ?? '[]') ?? everything;
 }
 
 /** Nothing if they are there already. */
 export function requesting(lease: KubeObject, scopes: Scope[]): Annotations {
   const before = requestedScopes(lease);
+  if (scopes.every((scope) => before.includes(scope))) return {};
   const all = [...new Set([...before, ...scopes])];
-  if (all.length === before.length) return {};
-  const bounded = all.length > most.scopes ? [everyScope, ...all.slice(0, most.scopes - 1)] : all;
+  const bounded = all.length > most.scopes ? [...new Set([...everything, ...all])].slice(0, most.scopes) : all;
   return { [leaseKeys.requests]: JSON.stringify(bounded) };
 }
 

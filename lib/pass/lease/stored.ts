@@ -2,10 +2,10 @@
 import * as z from 'zod';
 import { parseAnnotation } from '../../model/lenient.js';
 import { groupBy, sortBy } from '../../model/lists.js';
-import { everyScope, leaseKeys, privilegedScope, type Scope } from '../../model/scopes.js';
+import { everyScope, leaseKeys, type Scope } from '../../model/scopes.js';
 import { lagMs } from '../../model/time.js';
 import type { Entry } from '../../queue/queue.js';
-import type { Annotations } from './record.js';
+import { type Annotations, everything } from './record.js';
 
 /** A scope that a trigger has named may have a failover to make. One whose failover has failed is known to. */
 export const priorities = { routine: 0, triggered: 1, failover: 2 } as const;
@@ -51,14 +51,8 @@ const storedSchema = z.object({
 
 const anythingUntil = (until: number): Reservation => ({ claim: everyScope, scope: everyScope, until });
 
-/** The privileged scope is named as well, so that a gateway's failover does not wait for the sweep. */
-function everything(now: number): Stored {
-  const queue = [privilegedScope, everyScope].map((key) => ({
-    key,
-    at: now,
-    priority: priorities.triggered,
-    failures: 0,
-  }));
+function unknown(now: number): Stored {
+  const queue = everything.map((key) => ({ key, at: now, priority: priorities.triggered, failures: 0 }));
   return { queue, reservations: [anythingUntil(now + lagMs)], markWrites: new Map() };
 }
 
@@ -68,7 +62,7 @@ export function openStored(annotations: Annotations | undefined, now: number): S
   const isAbsurd =
     stored?.queue.some(([, at]) => at > now + 2 * horizonMs) ||
     stored?.reservations.some(({ until }) => until > now + 2 * lagMs);
-  if (!stored || isAbsurd) return everything(now);
+  if (!stored || isAbsurd) return unknown(now);
   return {
     queue: stored.queue.map(([key, at, priority, failures]) => ({ key, at, priority, failures })),
     reservations: stored.reservations,
