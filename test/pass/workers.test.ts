@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { Fault } from '../../lib/model/faults.js';
 import { privilegedScope } from '../../lib/model/scopes.js';
 import type { Trigger } from '../../lib/model/trigger.js';
+import { SharedReads } from '../../lib/pass/observe/shared-reads.js';
 import { egress, gateway, onEgressNodes, onSipPods, settle, sip } from '../plan/support.js';
 import type { Request } from '../simulation/invocation.js';
 import { World } from '../simulation/world.js';
@@ -262,4 +263,14 @@ describe("an event about somebody else's instance", () => {
     const second = await world.run(world.notice('late', 'spot'));
     expect([first, second].map(({ actions }) => actions[0]?.subject)).toEqual(['Node worker-7', 'Node late']);
   });
+});
+
+test('a clock that is set back while a scope waits for its worker fails no read', async () => {
+  const { world } = await gateway();
+  const reads = new SharedReads(world.ports()).since(world.clock.now() + 1_000);
+  const instanceId = world.node('a').instanceId;
+  const [addresses, instances] = await world.clock.until(
+    Promise.all([reads.addresses(), reads.describe([{ instanceId, zone: 'a' }])]),
+  );
+  expect([addresses?.length, instances.get(instanceId)?.known]).toEqual([1, true]);
 });

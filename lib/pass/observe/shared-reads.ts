@@ -32,7 +32,7 @@ async function describeInBatches(zone: string, all: string[], ports: Ports): Pro
   return new Map([...reads, ...(await describeInBatches(zone, all.slice(ids.length), ports))]);
 }
 
-/** The latest of each read, with when it began. */
+/** The latest of each read, with when it began. That is never before its `readAt`, even if the clock is set back. */
 class Latest<Value> extends Map<string, { at: number; value: Value }> {
   since(key: string, notBefore: number): Value | undefined {
     const begun = this.get(key);
@@ -57,7 +57,7 @@ export class SharedReads {
     const { ec2, clock } = this.ports;
     const readAt = Math.max(queuedAt, this.writtenAt, clock.now() - maxAgeMs);
     const share = <Value>(key: string, call: () => Promise<Value>): Promise<Value> => {
-      if (!this.calls.since(key, readAt)) this.calls.set(key, { at: clock.now(), value: call() });
+      if (!this.calls.since(key, readAt)) this.calls.set(key, { at: Math.max(clock.now(), readAt), value: call() });
       return this.calls.since(key, readAt) as Promise<Value>;
     };
     return {
@@ -75,7 +75,8 @@ export class SharedReads {
 
   /** A zone that has just failed for one scope is not asked again for the next. */
   private async describeZone(zone: string, nodes: Whereabouts[], notBefore: number): Promise<Instances> {
-    const [at, ids] = [this.ports.clock.now(), new Set(nodes.flatMap(({ instanceId }) => instanceId ?? []))];
+    const at = Math.max(this.ports.clock.now(), notBefore);
+    const ids = new Set(nodes.flatMap(({ instanceId }) => instanceId ?? []));
     const failure = this.failedZones.since(zone, notBefore);
     const missing = [...ids].filter((id) => !this.instances.since(id, notBefore));
     if (failure && missing.length > 0) return new Map([...ids].map((id) => [id, failure]));
