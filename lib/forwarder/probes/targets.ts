@@ -40,7 +40,7 @@ export function chooseTargets({ thresholds, nodes, ownNode, mayProbe, failedSpar
   const others = [...nodes.values()].filter(({ name, ready }) => ready && name !== ownNode && !thresholds.has(name));
   const byName = sortBy(others.flatMap(targetOf), ({ name }) => [name]);
   const untried = byName.filter(({ name }) => !failedSpares.has(name));
-  const spares = new Set([...indexBy(untried, ({ zone }) => zone).values(), ...untried, ...byName]);
+  const spares = new Set([untried, byName].flatMap((some) => [...indexBy(some, ({ zone }) => zone).values(), ...some]));
   return {
     nodes: [...wanted.slice(0, maxProbedNodes), ...[...spares].slice(0, spareWitnesses)],
     overLimit: Math.max(0, wanted.length - maxProbedNodes),

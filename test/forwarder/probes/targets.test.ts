@@ -66,6 +66,8 @@ test("spares are Ready nodes of different zones, not the replica's own, and thos
 
   expect(names(inputs)).toEqual(['holder', 'a3', 'far', 'a1']);
   expect(names({ ...inputs, failedSpares: new Set(['far']) })).toEqual(['holder', 'a3', 'a1', 'a2']);
+  // As after a time in which the port was closed on every node.
+  expect(names({ ...inputs, failedSpares: new Set(['a1', 'a2', 'a3', 'far']) })).toEqual(names(inputs));
 });
 
 test("past the limit a tenant's nodes are left out, and never a gateway's holder or taker", () => {
