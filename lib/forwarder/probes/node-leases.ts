@@ -55,6 +55,7 @@ export class NodeLeases {
       .get(nodeLeaseRef(name))
       .then(renewTimeOf, (error: Error) => this.warn(`Cannot read a node's Lease: ${error.message}`));
     if (!renewTime) return false;
+    this.warn();
     onRenewTime?.(renewTime);
     if (node?.silence && ![node.silence.renewTime, this.announced.get(node)].includes(renewTime)) {
       this.announced.set(node, renewTime);
