@@ -53,8 +53,7 @@ export class WorkQueue {
   }
 
   /** Counts a failure, and adds the key again after the back-off for that many. */
-  retry(key: string, backoff: Backoff, priority?: number): void {
-    const failures = this.failuresOf(key) + 1;
+  retry(key: string, backoff: Backoff, priority?: number, failures = this.failuresOf(key) + 1): void {
     this.add(key, { priority, at: this.clock.now() + backoffMs(failures, backoff), failures });
   }
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Fault } from '../../lib/model/faults.js';
 import { resources } from '../../lib/model/kube.js';
-import { leaseRef, privilegedScope } from '../../lib/model/scopes.js';
+import { leaseKeys, leaseRef, privilegedScope } from '../../lib/model/scopes.js';
 import { timestamp } from '../../lib/model/time.js';
 import type { Trigger } from '../../lib/model/trigger.js';
 import { annotationsOf, gateway, publicIpKey, readyLabel, readyNodes, service, settle } from '../plan/support.js';
@@ -38,6 +38,39 @@ test.each([
     expect.stringContaining('DescribeAddresses'),
     expect.stringMatching(/ran out of time/i),
   ]);
+});
+
+test("a tenant's failover is tried again at once, however often its other work has failed", async () => {
+  const world = new World();
+  world.addNode('n');
+  const red = await addTenant(world, 'red');
+  const due = { kind: 'change', due: true, callsBack: true } as const;
+  const recover = world.failCluster({ verb: 'list', kind: 'EipClaim', namespace: 'red' });
+  await world.run({ ...due, scopes: ['red'] });
+  for (let failures = 0; failures < 20; failures++) {
+    await world.advance(dueIn(world));
+    await world.run(due);
+  }
+  recover();
+  world.deletePod('red-a', 'red');
+  world.ec2.faults.refuse({ action: 'DescribeAddresses', code: 'Unavailable', status: 503, times: 1 });
+  world.start({ ...due, scopes: ['red'] });
+  await world.advance(1_000);
+  expect(world.holderOf(red.address)).toBe('red-b');
+});
+
+test('a request that cannot be taken out of the Lease is not served over and over', async () => {
+  const { world } = await gateway();
+  world.meddle = ({ operation }) => (operation === 'DescribeAddresses' ? { latencyMs: 500 } : undefined);
+  world.watch = () => () => {
+    const isRequested = leaseKeys.requests in readLease(world).metadata.annotations;
+    if (isRequested) world.failCluster({ verb: 'patch', kind: 'Lease' });
+  };
+  const { done, invocation } = world.start(hint(privilegedScope));
+  await world.advance(100);
+  world.start(hint('red'));
+  expect((await world.clock.until(done))?.errors).toEqual([expect.stringContaining('could not be renewed')]);
+  expect(world.clock.now() - invocation.startedAt).toBeLessThan(10_000);
 });
 
 test('an invocation with no failover to make does not wait for the throttling to end', async () => {

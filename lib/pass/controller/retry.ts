@@ -20,21 +20,23 @@ const quickFailoversOfTenant = 15;
 /** An invocation waits for this many retries. Later ones are left to the forwarder's call, or to its trigger's retry. */
 const awaitedRetries = 3;
 
-function retryOf({ key, failures }: Entry, { kind }: Failure): { backoff: Backoff; priority: number } {
-  const isPrivileged = key === privilegedScope;
-  if (kind === 'failover' && (isPrivileged || failures < quickFailoversOfTenant))
-    return { backoff: backoffs.failover, priority: priorities.failover };
-  const transient = isPrivileged ? backoffs.privileged : backoffs.transient;
-  return {
-    backoff: kind === 'contended' || kind === 'lasting' ? backoffs[kind] : transient,
-    priority: priorities.routine,
-  };
+/** A failover's tries are counted afresh, and other failures stop short of using them up. */
+function failuresAfter({ failures, priority }: Entry, { kind }: Failure): number {
+  if (kind !== 'failover') return Math.min(failures + 1, quickFailoversOfTenant - 1);
+  return priority === priorities.failover || failures >= quickFailoversOfTenant ? failures + 1 : 1;
+}
+
+function retry(queue: WorkQueue, entry: Entry, error: Failure): void {
+  const [{ key }, { kind }, failures] = [entry, error, failuresAfter(entry, error)];
+  const isQuick = kind === 'failover' && (key === privilegedScope || failures <= quickFailoversOfTenant);
+  const transient = key === privilegedScope ? backoffs.privileged : backoffs.transient;
+  const slow = kind === 'contended' || kind === 'lasting' ? backoffs[kind] : transient;
+  queue.retry(key, isQuick ? backoffs.failover : slow, isQuick ? priorities.failover : priorities.routine, failures);
 }
 
 export function requeue(queue: WorkQueue, entry: Entry, { error, unfinished, requeueAt, enqueue = [] }: Result): void {
   const { routine, triggered } = priorities;
-  const retry = error && retryOf(entry, error);
-  if (retry) queue.retry(entry.key, retry.backoff, retry.priority);
+  if (error) retry(queue, entry, error);
   else queue.forget(entry.key);
   if (unfinished) queue.add(entry.key, { priority: unfinished === 'urgent' ? triggered : routine });
   else if (requeueAt !== undefined) queue.add(entry.key, { at: requeueAt, priority: triggered });

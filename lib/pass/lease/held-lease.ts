@@ -77,10 +77,12 @@ export class Lease {
   /** A trigger that comes after this write finds its scope gone and asks again, so a read that begins later misses nothing. */
   async takeRequests(): Promise<Scope[]> {
     const scopes = new Set<Scope>();
-    await this.update((lease) => {
+    const isTaken = await this.update((lease) => {
       for (const scope of requestedScopes(lease)) scopes.add(scope);
       return change(lease, {}, { [leaseKeys.requests]: null });
     });
+    // Otherwise they are found again at each poll, which must end with the Lease.
+    if (!isTaken) await this.guard();
     return [...scopes];
   }
 
