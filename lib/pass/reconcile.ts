@@ -12,20 +12,26 @@ import type { Task } from './task.js';
 /** How long a snapshot is worked from. A large scope is slow to read, so its snapshot is made to last. */
 const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const;
 
-/** Throws a `Fault` if the scope cannot be read. */
-export async function reconcile(task: Task, mayBePartial = !task.isThorough): Promise<Result> {
+/** Throws a `Fault` if the scope cannot be read. A read that `canWait` is given up for a trigger, since it can take long. */
+export async function reconcile(
+  task: Task,
+  mayBePartial = !task.isThorough,
+  canWait = task.isThorough,
+): Promise<Result> {
   const { scope, isThorough, retriesRefusals, interrupted } = task;
   const { now } = task.ports.clock;
   if (isThorough) await task.yieldToTriggers();
+  if (canWait && interrupted.aborted) return { unfinished: 'routine' };
   const [startedAt, ec2] = [now(), task.reads.since(task.queuedAt)];
   const reading = observe(scope, { ec2, isThorough, mayBePartial, retriesRefusals }, task);
-  // What only a sweep reads can take long, and can wait.
-  const snapshot = await (isThorough ? unlessAborted(reading, interrupted) : reading);
+  const snapshot = await (canWait ? unlessAborted(reading, interrupted) : reading);
   if (!snapshot) return { unfinished: 'routine' };
 
   const { leastMs, mostMs, timesItsRead } = snapshotAge;
   const stopAt = now() + Math.min(mostMs, Math.max(leastMs, timesItsRead * (now() - startedAt)));
-  const result = await new Steps(snapshot, task, stopAt).run();
-  // A partial snapshot serves for failovers only.
-  return snapshot.isPartial ? reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false) : result;
+  const steps = new Steps(snapshot, task, stopAt);
+  const result = await steps.run();
+  if (!snapshot.isPartial) return result;
+  // It has served for failovers only. If it made none, the rest cannot wait, or a stream of triggers would starve it.
+  return reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false, steps.hasAdvanced);
 }

@@ -38,6 +38,10 @@ export class Steps {
     this.pass = { ...task, stopAt, progress: new Progress(new Pace(task.throttle)) };
   }
 
+  get hasAdvanced(): boolean {
+    return this.pass.progress.runs.size > 0;
+  }
+
   async run(): Promise<Result> {
     const { pass, snapshot: observed } = this;
     if (!observed.awaitsMove) await pass.yieldToTriggers();
@@ -54,7 +58,7 @@ export class Steps {
     pass.enqueueLater(scopesWithPodsOn(readdressed(observed, last), 'enriched', pass));
     if (hasMadeRoom(observed.claims, this.snapshot.claims)) pass.progress.concerns.add(pass.scope);
     // Unless it has changed something, another sweep would find what the one that queued it found.
-    if (pass.followsSweep && pass.progress.runs.size === 0) pass.progress.concerns.delete(everyScope);
+    if (pass.followsSweep && !this.hasAdvanced) pass.progress.concerns.delete(everyScope);
     return resultOf(pass.scope, last, this.snapshot, !this.mustStop, pass);
   }
 

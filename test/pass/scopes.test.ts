@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { privilegedScope } from '../../lib/model/scopes.js';
+import type { Trigger } from '../../lib/model/trigger.js';
 import {
   annotationsOf,
   egress,
@@ -157,6 +158,26 @@ test('a failover among 300 nodes describes a few before it moves, and the others
   const moveAt = requests.findIndex(({ operation }) => operation === 'AssociateAddress');
   expect([described(requests.slice(0, moveAt)), described(requests.slice(moveAt))]).toEqual([4, 301]);
   expect([readyNodes(world), world.readClaim('egress').status?.standbys]).toEqual([['n0'], 299]);
+});
+
+test('a second failover among 300 nodes does not wait for the others to be described', async () => {
+  const { world, address } = await gateway(
+    {},
+    Array.from({ length: 300 }, (_, index) => `n${index}`),
+  );
+  let second: Trigger | undefined;
+  world.meddle = ({ operation, input }) => {
+    if (operation === 'DescribeInstances' && (input.InstanceIds as string[]).length > 30) return { latencyMs: 1_500 };
+    if (operation !== 'AssociateAddress' || second) return undefined;
+    second = world.notice('n0', 'spot');
+    world.start(second);
+    return { latencyMs: 400 };
+  };
+  const { done } = world.start(world.terminate('a'));
+  await world.advance(1_500);
+  expect(world.holderOf(address)).toBe('n1');
+  await world.clock.until(done);
+  expect(world.readClaim('egress').status?.standbys).toBe(298);
 });
 
 describe('across scopes', () => {
