@@ -12,6 +12,9 @@ export type Scope = string;
 export const privilegedScope: Scope = '(privileged)';
 export const everyScope: Scope = '*';
 
+/** For scopes that were lost or are too many to name. With both, a gateway's failover does not wait for the sweep. */
+export const everything = [privilegedScope, everyScope];
+
 /** A request that would name more names none, and so concerns all. */
 export const maxHintedScopes = 200;
 

@@ -99,6 +99,18 @@ test('a request for too many scopes names none, and one for due work names only 
   ]);
 });
 
+test('a request for all scopes still names the privileged one, whose failover must not wait for the sweep', async () => {
+  const { clock, sender, requests } = setUp(succeeding);
+  const many = Array.from({ length: maxHintedScopes }, (_, index) => `n${index}`);
+
+  for (const others of [['*'], many]) {
+    sender.send('a zone failed', [...others, privilegedScope]);
+    await clock.advance(1000);
+  }
+
+  expect(requests.map(({ scopes }) => scopes)).toEqual(Array(2).fill([privilegedScope, '*']));
+});
+
 describe('open requests', () => {
   test('while the functions hang there is one, and the next stands for all that changed meanwhile', async () => {
     const { clock, requests, keepChanging } = setUp();
@@ -242,6 +254,23 @@ describe('work that is due', () => {
     }
 
     expect(times()).toEqual([31]);
+  });
+
+  test.each([
+    ['deleted', undefined],
+    [
+      'garbled',
+      { metadata: { annotations: { 'elasticip.eks/due': '1.8e18' } }, spec: { renewTime: new Date(0).toISOString() } },
+    ],
+  ])('is not lost if the Lease is %s', async (_, lease) => {
+    const { clock, sender, requests, writeLease } = setUp(succeeding);
+    writeLease({ dueAt: 10_000 });
+    await clock.advance(1000);
+
+    sender.onLease(lease);
+    await clock.advance(60_000);
+
+    expect(requests).toMatchObject([{ at: 1000, scopes: [privilegedScope, '*'] }]);
   });
 
   test('is not retried once it has been served', async () => {

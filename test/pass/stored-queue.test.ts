@@ -58,6 +58,18 @@ describe('a failover that was due is made by the next invocation, whatever its s
   });
 });
 
+test('an invocation that waits for a grace period makes the failover though the Lease is deleted meanwhile', async () => {
+  const world = new World();
+  world.addNode('n');
+  const red = await addTenant(world, 'red');
+  world.setPodReady('red-a', false, 'red');
+  const { done } = world.start(hint('red'));
+  await world.advance(2_000);
+  world.kube.delete(ref, {});
+  await world.clock.until(done);
+  expect(world.holderOf(red.address)).toBe('red-b');
+});
+
 test('the Lease stays within what annotations may hold, and leaves no scope out', async () => {
   const world = new World();
   await world.run();

@@ -26,6 +26,7 @@ const expected = [
   'moves on request',
   'hints: wrong',
   'calls when work was due',
+  'Leases deleted while work was due',
   'grace periods held to the deadline',
   'suspect holders held to the deadline',
   'pauses held to the deadline',

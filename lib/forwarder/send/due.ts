@@ -23,6 +23,12 @@ export class DueTime {
 
   constructor(private readonly clock: Clock) {}
 
+  /** A function that takes the time out of the Lease renews it in the same write. */
+  isLostIn(lease: KubeObject | undefined): boolean {
+    const isRenewed = lease !== undefined && Date.parse(renewTimeOf(lease) ?? '') !== this.renewedAt;
+    return this.dueAt !== undefined && dueAtOf(lease) === undefined && !isRenewed;
+  }
+
   read(lease: KubeObject | undefined): void {
     const renewedAt = Date.parse(renewTimeOf(lease) ?? '');
     if (Number.isFinite(renewedAt) && renewedAt !== this.renewedAt) {

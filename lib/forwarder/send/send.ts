@@ -8,7 +8,7 @@
 import { backoffMs } from '../../model/backoff.js';
 import type { KubeObject } from '../../model/kube.js';
 import type { Clock, Log } from '../../model/ports.js';
-import { everyScope, maxHintedScopes, privilegedScope, type Scope } from '../../model/scopes.js';
+import { everyScope, everything, maxHintedScopes, privilegedScope, type Scope } from '../../model/scopes.js';
 import type { Post, RequestDetails } from '../../model/webhook.js';
 import { type AddOptions, type Entry, WorkQueue } from '../../queue/queue.js';
 import { DueTime } from './due.js';
@@ -39,10 +39,11 @@ interface OpenRequest {
 
 /** A request that names no scope concerns all, unless it is for what is due. */
 function detailsOf(keys: string[]): RequestDetails {
-  const scopes = keys.filter((key) => key !== dueKey);
-  const isForAll = scopes.includes(everyScope) || scopes.length > maxHintedScopes;
-  if (!keys.includes(dueKey)) return { scopes: isForAll ? undefined : scopes };
-  return scopes.length === 0 ? { due: true } : { due: true, scopes: isForAll ? [everyScope] : scopes };
+  const named = keys.filter((key) => key !== dueKey);
+  const isForAll = named.includes(everyScope) || named.length > maxHintedScopes;
+  const scopes = !isForAll ? named : named.includes(privilegedScope) ? everything : [everyScope];
+  if (keys.includes(dueKey)) return scopes.length === 0 ? { due: true } : { due: true, scopes };
+  return { scopes: scopes[0] === everyScope ? undefined : scopes };
 }
 
 function firstFew(reasons: string[]): string[] {
@@ -79,6 +80,7 @@ export class Sender {
   /** Each version of the Lease that passes hold shows that the functions are at work, and may say when to call. */
   onLease(lease: KubeObject | undefined): void {
     for (const request of this.open) request.hasSeenProgress = true;
+    if (this.due.isLostIn(lease)) this.send('The Lease was deleted or edited', everything);
     this.due.read(lease);
     if (this.due.calls === 0) this.queueDueCall();
     this.queue.wake();

@@ -144,7 +144,9 @@ export async function isTakenOver(released: KubeObject, terms: Terms, ports: Lea
   for (let polls = 1; clock.now() < terms.deadline; polls++) {
     await clock.sleep(Math.min(backoffMs(polls, polling.whileIdle), terms.deadline - clock.now()));
     const lease = await attempt(cluster.get(leaseRef(terms.namespace)));
-    if (lease.known && specOf(lease.value).leaseTransitions !== specOf(released).leaseTransitions) return true;
+    if (!lease.known || specOf(lease.value).leaseTransitions === specOf(released).leaseTransitions) continue;
+    // One that has been deleted took the queue with it.
+    return lease.value !== undefined;
   }
   return false;
 }

@@ -3,16 +3,12 @@ import { keys } from '../../model/keys.js';
 import type { KubeObject, Patch } from '../../model/kube.js';
 import { parseAnnotation } from '../../model/lenient.js';
 import type { Ports } from '../../model/ports.js';
-import { everyScope, privilegedScope } from '../../model/scopes.js';
 import { isInFuture, timestamp } from '../../model/time.js';
 
 export const durationMs = 12_000;
 export const renewEveryMs = 2_000;
 /** How long an invocation that waits is given to take a free Lease, before it is taken for dead. */
 export const handoverMs = 1_000;
-
-/** For scopes that the Lease has lost or cannot hold. With both named, a gateway's failover does not wait for the sweep. */
-export const everything = [privilegedScope, everyScope];
 
 export type LeasePorts = Pick<Ports, 'cluster' | 'clock' | 'newId'>;
 

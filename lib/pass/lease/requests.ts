@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { KubeObject } from '../../model/kube.js';
 import { listOf, parseAnnotation } from '../../model/lenient.js';
 import { type NodeNews, nodeNewsSchema } from '../../model/node-news.js';
-import { leaseKeys, type Scope } from '../../model/scopes.js';
-import { type Annotations, everything } from './record.js';
+import { everything, leaseKeys, type Scope } from '../../model/scopes.js';
+import type { Annotations } from './record.js';
 
 const most = { scopes: 500, news: 100 } as const;
 

@@ -2,10 +2,10 @@
 import * as z from 'zod';
 import { parseAnnotation } from '../../model/lenient.js';
 import { groupBy, sortBy } from '../../model/lists.js';
-import { everyScope, leaseKeys, type Scope } from '../../model/scopes.js';
+import { everyScope, everything, leaseKeys, type Scope } from '../../model/scopes.js';
 import { lagMs } from '../../model/time.js';
 import type { Entry } from '../../queue/queue.js';
-import { type Annotations, everything } from './record.js';
+import type { Annotations } from './record.js';
 
 /** A scope that a trigger has named may have a failover to make. One whose failover has failed is known to. */
 export const priorities = { routine: 0, triggered: 1, failover: 2 } as const;

@@ -34,6 +34,7 @@ export class RealForwarder implements Forwarder {
     this.watcher = new MemoryWatcher(stage.world.kube, stage.world.clock);
     if (history.steps.some(isDisrupted)) return;
     stage.world.kube.listeners.add(({ resource }) => resource.kind === 'Lease' && this.expectCallWhenDue());
+    if (history.jitter % 4 === 1) this.deleteLeaseOnceWorkIsDue();
   }
 
   start(): void {
@@ -98,6 +99,23 @@ export class RealForwarder implements Forwarder {
     await world.clock.until(invoke({ kind: 'sweep' }));
     count('sweeps after the real forwarder');
     check('the forwarder misses nothing', missedChange(world, first));
+  }
+
+  /** Only while nobody holds it, since two invocations could write at once otherwise. */
+  private deleteLeaseOnceWorkIsDue(): void {
+    const { world, count } = this.stage;
+    const ref = leaseRef(world.settings.namespace);
+    const deleteSoon = () => {
+      const lease = world.kube.get(ref);
+      if (!dueAtOf(lease) || lease.spec.holderIdentity || this.replicas.length === 0) return;
+      world.clock.after(dueSlackMs, () => {
+        if (world.kube.get(ref) !== lease || !world.kube.listeners.delete(deleteSoon)) return;
+        world.note('the Lease is deleted');
+        count('Leases deleted while work was due');
+        world.kube.delete(ref, {});
+      });
+    };
+    world.kube.listeners.add(deleteSoon);
   }
 
   private expectCallWhenDue(): void {
