@@ -95,7 +95,7 @@ const refusalSchema = z.object({
   times: z.int().optional(),
 });
 
-const vacatedSchema = z.object({
+const lastPlaceSchema = z.object({
   allocationId: z.string(),
   networkInterfaceId: z.string(),
   privateIp: z.string().optional(),
@@ -169,7 +169,7 @@ const memorySchema = z.object({
   /** Retained allocations that somebody else released. None is replaced until it is given up. */
   lostAddresses: listOf(lostAddressSchema),
   /** Where addresses were put that reads show free or elsewhere. If those reads were late, they are still ours to move. */
-  vacated: listOf(vacatedSchema),
+  vacated: listOf(lastPlaceSchema),
   /** When addresses were last sent away from a node because it was unreachable. */
   unreachableMoves: listOf(z.object({ allocationId: z.string(), node: z.string(), at: time })),
   /** One entry: since when the claim has had a standby, and when it last lost one that it could count on. */

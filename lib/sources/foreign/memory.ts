@@ -1,17 +1,17 @@
+import * as z from 'zod';
 import { keys } from '../../model/keys.js';
 import type { KubeObject, Patch } from '../../model/kube.js';
+import { parseAnnotation } from '../../model/lenient.js';
 import type { Reason } from '../../model/reasons.js';
 import { type AddressRecord, type ClaimState, parseState } from '../../model/state.js';
 import { nameOf } from './spec.js';
 
 const handsOffReasons: readonly (Reason | undefined)[] = ['Invalid', 'Forbidden', 'AddressNotTagged'];
 
+const storedSchema = z.looseObject({ of: z.unknown().optional() });
+
 function storedIn({ metadata }: KubeObject): { of?: unknown } {
-  try {
-    return JSON.parse(metadata.annotations?.[keys.memory] ?? '{}') ?? {};
-  } catch {
-    return {};
-  }
+  return parseAnnotation(storedSchema, metadata.annotations?.[keys.memory]) ?? {};
 }
 
 /** An object that was copied under a new name carries its original's annotations, and starts afresh all the same. */
