@@ -4,6 +4,7 @@
  */
 import { keyPrefix, productName } from './keys.js';
 import { type KubeObject, type ObjectRef, resources } from './kube.js';
+import { renewTimeOf } from './probes.js';
 import { isPrivileged } from './rights.js';
 import { namespaceName, type Settings } from './settings.js';
 
@@ -45,7 +46,11 @@ export const leaseKeys = {
   due: `${keyPrefix}due`,
 } as const;
 
-/** When the Lease asks to be called next. */
+/** What is due later than this is not stored in the Lease, since each sweep finds it again. */
+export const dueHorizonMs = 3_600_000;
+
+/** When the Lease asks to be called next, unless that is absurd. */
 export function dueAtOf(lease: KubeObject | undefined): number | undefined {
-  return Date.parse(lease?.metadata.annotations?.[leaseKeys.due] ?? '') || undefined;
+  const at = Date.parse(lease?.metadata.annotations?.[leaseKeys.due] ?? '');
+  return at > Date.parse(renewTimeOf(lease) ?? '') + 2 * dueHorizonMs ? undefined : at || undefined;
 }

@@ -234,6 +234,11 @@ describe('retries', () => {
 });
 
 describe('work that is due', () => {
+  const withDue = (due: string) => ({
+    metadata: { annotations: { 'elasticip.eks/due': due } },
+    spec: { renewTime: new Date(0).toISOString() },
+  });
+
   test('is called for at its time, less and less often while that stands, and not once it is served', async () => {
     const { clock, writeLease, times } = setUp(succeeding);
 
@@ -258,10 +263,9 @@ describe('work that is due', () => {
 
   test.each([
     ['deleted', undefined],
-    [
-      'garbled',
-      { metadata: { annotations: { 'elasticip.eks/due': '1.8e18' } }, spec: { renewTime: new Date(0).toISOString() } },
-    ],
+    ['emptied', { metadata: {} }],
+    ['garbled', withDue('1.8e18')],
+    ['given an absurd time', withDue('9999-01-01T00:00:00Z')],
   ])('is not lost if the Lease is %s', async (_, lease) => {
     const { clock, sender, requests, writeLease } = setUp(succeeding);
     writeLease({ dueAt: 10_000 });

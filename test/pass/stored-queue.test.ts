@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { everyScope, leaseKeys, leaseRef, privilegedScope } from '../../lib/model/scopes.js';
 import { requestedScopes, requesting } from '../../lib/pass/lease/requests.js';
+import { openStored, storing } from '../../lib/pass/lease/stored.js';
 import { World } from '../simulation/world.js';
 import { addTenant, dueIn, hint, readLease } from './support.js';
 
@@ -107,6 +108,18 @@ test('a gateway is named in the Lease however many tenants have been', () => {
   const requested = requestedScopes(lease);
   expect([requested.includes(everyScope), requested.includes(privilegedScope)]).toEqual([true, true]);
   expect([requested.length, new Set(requested).size]).toEqual([500, 500]);
+});
+
+test("a gateway's due time is stored however many tenants are ready before it", () => {
+  const tenants = Array.from({ length: 600 }, (_, index) => ({
+    key: `team-${index}`,
+    at: 0,
+    priority: 0,
+    failures: 0,
+  }));
+  const gateways = { key: privilegedScope, at: 10_000, priority: 1, failures: 0 };
+  const annotations = storing({ queue: [...tenants, gateways], reservations: [], markWrites: new Map() }, 0);
+  expect(openStored(annotations, 0).queue).toContainEqual(gateways);
 });
 
 test('the forwarder is asked to call when the Lease of a holder that has died lapses', async () => {

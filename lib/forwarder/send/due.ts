@@ -25,13 +25,12 @@ export class DueTime {
 
   /** A function that takes the time out of the Lease renews it in the same write. */
   isLostIn(lease: KubeObject | undefined): boolean {
-    const isRenewed = lease !== undefined && Date.parse(renewTimeOf(lease) ?? '') !== this.renewedAt;
-    return this.dueAt !== undefined && dueAtOf(lease) === undefined && !isRenewed;
+    return this.dueAt !== undefined && dueAtOf(lease) === undefined && this.newRenewalOf(lease) === undefined;
   }
 
   read(lease: KubeObject | undefined): void {
-    const renewedAt = Date.parse(renewTimeOf(lease) ?? '');
-    if (Number.isFinite(renewedAt) && renewedAt !== this.renewedAt) {
+    const renewedAt = this.newRenewalOf(lease);
+    if (renewedAt !== undefined) {
       this.skewsMs = [this.clock.now() - renewedAt, ...this.skewsMs].slice(0, skewSamples);
       this.renewedAt = renewedAt;
     }
@@ -43,5 +42,10 @@ export class DueTime {
   nextCallAt(): number | undefined {
     if (this.calls > 0) return this.clock.now() + backoffMs(this.calls, repeat);
     return this.dueAt && this.dueAt + (this.skewsMs.length > 0 ? Math.min(...this.skewsMs) : 0);
+  }
+
+  private newRenewalOf(lease: KubeObject | undefined): number | undefined {
+    const at = Date.parse(renewTimeOf(lease) ?? '');
+    return Number.isFinite(at) && at !== this.renewedAt ? at : undefined;
   }
 }

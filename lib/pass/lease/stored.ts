@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { parseAnnotation } from '../../model/lenient.js';
 import { groupBy, sortBy } from '../../model/lists.js';
-import { everyScope, everything, leaseKeys, type Scope } from '../../model/scopes.js';
+import { dueHorizonMs, everyScope, everything, leaseKeys, privilegedScope, type Scope } from '../../model/scopes.js';
 import { lagMs } from '../../model/time.js';
 import type { Entry } from '../../queue/queue.js';
 import type { Annotations } from './record.js';
@@ -37,9 +37,6 @@ export interface Stored {
 /** An object's annotations hold 256 KiB. Past these, an entry for every scope stands for the rest. */
 const most = { queue: 500, reservedClaims: 50, keysOfClaim: 20, markWrites: 50 } as const;
 
-/** What is due later than this is not stored, since each sweep finds it again. */
-const horizonMs = 3_600_000;
-
 const time = z.number().min(0);
 const storedSchema = z.object({
   queue: z.array(z.tuple([z.string().max(63), time, z.enum(priorities), z.int().min(0)])).max(most.queue + 1),
@@ -60,7 +57,7 @@ function unknown(now: number): Stored {
 export function openStored(annotations: Annotations | undefined, now: number): Stored {
   const stored = parseAnnotation(storedSchema, annotations?.[leaseKeys.queue] ?? undefined);
   const isAbsurd =
-    stored?.queue.some(([, at]) => at > now + 2 * horizonMs) ||
+    stored?.queue.some(([, at]) => at > now + 2 * dueHorizonMs) ||
     stored?.reservations.some(({ until }) => until > now + 2 * lagMs);
   if (!stored || isAbsurd) return unknown(now);
   return {
@@ -72,8 +69,8 @@ export function openStored(annotations: Annotations | undefined, now: number): S
 
 function bounded(queue: Stored['queue'], now: number): Stored['queue'] {
   const soonestFirst = sortBy(
-    queue.filter(({ at }) => at <= now + horizonMs),
-    ({ at, priority }) => [Math.max(at, now), -priority],
+    queue.filter(({ at }) => at <= now + dueHorizonMs),
+    ({ key, at, priority }) => [key !== privilegedScope, Math.max(at, now), -priority],
   );
   const firstLeftOut = soonestFirst[most.queue];
   const rest = firstLeftOut ? [{ ...firstLeftOut, key: everyScope, failures: 0 }] : [];
