@@ -5,7 +5,8 @@ import type { Address } from '../../model/ec2.js';
 import { refOf } from '../../model/kube.js';
 import type { PlannedEvent } from '../../model/plan.js';
 import { isPrivileged, rightsOf } from '../../model/rights.js';
-import { everyScope, isWatched, privilegedScope, type Scope, scopeOf } from '../../model/scopes.js';
+import { everyScope, everything, isWatched, privilegedScope, type Scope, scopeOf } from '../../model/scopes.js';
+import type { AddressRecord } from '../../model/state.js';
 import { readClaims } from '../observe/claims.js';
 import { type Environment, tagSchemesOf } from '../observe/environment.js';
 
@@ -21,12 +22,20 @@ function warningsFor({ resource, object, state }: Claim, { call, caller, names }
   ];
 }
 
-function namespacesTagged(addresses: Address[], names: string[], environment: Environment): (string | undefined)[] {
-  return addresses
-    .filter(({ allocationId, publicIp }) => names.includes(allocationId) || names.includes(publicIp))
-    .map(({ tags }) => rightsOf(tags, tagSchemesOf(environment)))
-    .filter(({ cluster }) => cluster === environment.settings.clusterName)
-    .map(({ namespace }) => namespace);
+/** The namespace that its tags name, and that of each claim whose address it has displaced. */
+function namespacesOf(
+  { tags, association }: Address,
+  claims: Claim[],
+  environment: Environment,
+): (string | undefined)[] {
+  const { cluster, namespace } = rightsOf(tags, tagSchemesOf(environment));
+  const isAtItsPlace = ({ networkInterfaceId, privateIp }: AddressRecord): boolean =>
+    networkInterfaceId === association?.networkInterfaceId && privateIp === association?.privateIp;
+  const displaced = association ? claims.filter(({ state }) => state.addresses.some(isAtItsPlace)) : [];
+  return [
+    ...(cluster === environment.settings.clusterName ? [namespace] : []),
+    ...displaced.map((each) => each.namespace),
+  ];
 }
 
 /** A table or an association may be one that a claim has yet to see. An interface matters if the claim uses it. */
@@ -56,12 +65,14 @@ export async function effectsOf(
   environment.audit?.(auditOfDrift(drift, claims, ports.clock.now()));
   const warnings = claims.flatMap((claim) => warningsFor(claim, drift));
   // A claim that could not be read may have it.
-  if (unread.length > 0) return { scopes: [widest], warnings };
+  if (unread.length > 0) return { scopes: widest === everyScope ? everything : [widest], warnings };
 
   // Tags alone would miss an address that was released or lost its tags, and records alone one that has just got them.
   const namespaces = [
     ...warnings.map(({ ref }) => ref.namespace),
-    ...namespacesTagged(addresses, drift.names, environment),
+    ...addresses
+      .filter(({ allocationId, publicIp }) => drift.names.includes(allocationId) || drift.names.includes(publicIp))
+      .flatMap((address) => namespacesOf(address, claims, environment)),
   ];
   const scopes = new Set(namespaces.map((namespace) => scopeOf(namespace, settings)));
   if (claims.some((claim) => isPrivileged(claim.namespace, settings) && mayConcern(claim, ofRoutes)))

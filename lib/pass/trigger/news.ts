@@ -56,8 +56,8 @@ async function store(event: NodeEvent, { cluster, clock }: Ports, actions: Actio
     annotations = annotationFor(news, current, current === node);
     return annotations && { body: { metadata: { annotations } } };
   };
-  await edit(cluster, refOf(resources.node, node), node.metadata.uid, patchFor, node);
-  if (!annotations) return;
+  const edited = await edit(cluster, refOf(resources.node, node), node.metadata.uid, patchFor, node);
+  if (!edited || !annotations) return;
   const reason =
     'notice' in news
       ? `an event says ${news.notice.kind} of ${news.notice.instanceId}`
