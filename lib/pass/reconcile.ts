@@ -9,9 +9,6 @@ import type { Result } from './result.js';
 import { Steps } from './steps.js';
 import type { Task } from './task.js';
 
-/** How long a snapshot is worked from. A large scope is slow to read, so its snapshot is made to last. */
-const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const;
-
 /** Throws a `Fault` if the scope cannot be read. A read that `canWait` is given up for a trigger, since it can take long. */
 export async function reconcile(
   task: Task,
@@ -27,11 +24,9 @@ export async function reconcile(
   const snapshot = await (canWait ? unlessAborted(reading, interrupted) : reading);
   if (!snapshot) return { unfinished: 'routine' };
 
-  const { leastMs, mostMs, timesItsRead } = snapshotAge;
-  const stopAt = now() + Math.min(mostMs, Math.max(leastMs, timesItsRead * (now() - startedAt)));
-  const steps = new Steps(snapshot, task, stopAt);
+  const steps = new Steps(snapshot, task, now() - startedAt);
   const result = await steps.run();
   if (!snapshot.isPartial) return result;
   // It has served for failovers only. If it made none, the rest cannot wait, or a stream of triggers would starve it.
-  return reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false, steps.hasAdvanced);
+  return reconcile({ ...task, queuedAt: now(), retriesRefusals: false }, false, steps.hasMoved);
 }

@@ -3,6 +3,7 @@
  * address is attached, a refused target is passed over and the status is written without another read.
  */
 
+import { backoffMs } from '../model/backoff.js';
 import { unlessAborted, within } from '../model/clock.js';
 import { attempt } from '../model/faults.js';
 import type { Plan } from '../model/plan.js';
@@ -21,25 +22,32 @@ import { scopesWithPodsOn } from './observe/pods.js';
 import { type Result, readdressed, resultOf } from './result.js';
 import type { Task } from './task.js';
 
-/** How long an interrupted reconcile still waits for a further read, or a stream of triggers would starve it. */
-const readPatienceMs = 300;
+/** How long a snapshot is worked from. A large scope is slow to read, and so is a look-up, so then it is made to last. */
+const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const;
+
+/** How long an interrupted reconcile still waits for a further read. It grows, or a stream of triggers would starve that. */
+const readPatience = { firstMs: 300, maxMs: 2_400 } as const;
 
 export class Steps {
   private readonly pass: Task & Pass;
   /** Those whose claim's journal is in the snapshot. */
   private readonly reservationsSeen = new Set<Reservation>();
+  private readonly observedAt: number;
   private mustStop = false;
 
   constructor(
     private snapshot: Snapshot,
     task: Task,
-    stopAt: number,
+    readMs: number,
   ) {
+    const { leastMs, mostMs, timesItsRead } = snapshotAge;
+    this.observedAt = task.ports.clock.now();
+    const stopAt = this.observedAt + Math.min(mostMs, Math.max(leastMs, timesItsRead * readMs));
     this.pass = { ...task, stopAt, progress: new Progress(new Pace(task.throttle)) };
   }
 
-  get hasAdvanced(): boolean {
-    return this.pass.progress.runs.size > 0;
+  get hasMoved(): boolean {
+    return this.pass.progress.hasMoved;
   }
 
   async run(): Promise<Result> {
@@ -58,7 +66,7 @@ export class Steps {
     pass.enqueueLater(scopesWithPodsOn(readdressed(observed, last), 'enriched', pass));
     if (hasMadeRoom(observed.claims, this.snapshot.claims)) pass.progress.concerns.add(pass.scope);
     // Unless it has changed something, another sweep would find what the one that queued it found.
-    if (pass.followsSweep && !this.hasAdvanced) pass.progress.concerns.delete(everyScope);
+    if (pass.followsSweep && pass.progress.runs.size === 0) pass.progress.concerns.delete(everyScope);
     return resultOf(pass.scope, last, this.snapshot, !this.mustStop, pass);
   }
 
@@ -89,8 +97,10 @@ export class Steps {
   /** The snapshot with the next thing that the plan lacks, if it lacks any. */
   private readFurther(planned: Plan): Promise<Snapshot> | undefined {
     const { snapshot, pass } = this;
-    if (hasLookups(planned.lookups)) return lookUp(planned.lookups, snapshot, pass);
-    return withOutboundFacts(planned, snapshot, pass.isThorough, pass.reads.since(pass.queuedAt), pass.ports);
+    if (!hasLookups(planned.lookups))
+      return withOutboundFacts(planned, snapshot, pass.isThorough, pass.reads.since(pass.queuedAt), pass.ports);
+    pass.stopAt = this.observedAt + snapshotAge.mostMs;
+    return lookUp(planned.lookups, snapshot, pass);
   }
 
   /** Takes the step, or else waits for what it needs first, after which it is planned again. */
@@ -126,9 +136,12 @@ export class Steps {
 
   /** A further read, which may give the next snapshot. No failover that arrives meanwhile waits long for it. */
   private async waitFor(reading: Promise<Snapshot>, step?: Step): Promise<void> {
-    const [{ progress, ports }, attempted] = [this.pass, attempt(reading)];
+    const [{ scope, progress, ports, interrupted, readsGivenUp }, attempted] = [this.pass, attempt(reading)];
+    const tries = (readsGivenUp.get(scope) ?? 0) + 1;
     const read =
-      (await within(readPatienceMs, attempted, ports.clock)) ?? (await unlessAborted(attempted, this.pass.interrupted));
+      (await within(backoffMs(tries, readPatience), attempted, ports.clock)) ??
+      (await unlessAborted(attempted, interrupted));
+    readsGivenUp.set(scope, read ? 0 : tries);
     this.mustStop = !read?.known;
     if (read?.known) this.snapshot = read.value;
     else if (read) {

@@ -10,6 +10,8 @@ import type { SharedReads } from './observe/shared-reads.js';
 /** What all workers have in common. Its ports are guarded by the Lease. */
 export interface Shared extends Omit<Pass, 'progress' | 'stopAt' | 'yieldToTriggers'> {
   reads: SharedReads;
+  /** How often in a row each scope has given up a further read for a trigger. */
+  readsGivenUp: Map<Scope, number>;
   reservations: Reservation[];
   throttle: Throttle;
 }

@@ -59,6 +59,65 @@ test("a tenant's failover is tried again at once, however often its other work h
   expect(world.holderOf(red.address)).toBe('red-b');
 });
 
+test("a tenant's move goes on within 3 s of the end of a time in which its claim could not be stored", async () => {
+  const world = new World();
+  world.addNode('n');
+  const red = await addTenant(world, 'red');
+  world.deletePod('red-a', 'red');
+  const recover = world.failCluster({ verb: 'patch', kind: 'EipClaim' });
+  world.start(hint('red'));
+  await world.advance(16_000);
+  recover();
+  await world.advance(3_000);
+  expect(world.holderOf(red.address)).toBe('red-b');
+});
+
+test("a tenant's failover that has backed off is not hurried again by a failure of another kind", async () => {
+  const world = new World();
+  world.addNode('n');
+  await addTenant(world, 'red');
+  world.deletePod('red-a', 'red');
+  world.ec2.faults.refuse({ action: 'DescribeAddresses', code: 'Unavailable', status: 503 });
+  const due = { kind: 'change', due: true, callsBack: true } as const;
+  await world.run({ ...due, scopes: ['red'] });
+  world.failCluster({ verb: 'list', kind: 'EipClaim', namespace: 'red', times: 1 });
+  const before = world.requests.length;
+  for (let calls = 0; calls < 2; calls++) {
+    await world.advance(dueIn(world));
+    await world.run(due);
+  }
+  expect(world.requests.slice(before).filter(({ operation }) => operation === 'DescribeAddresses')).toHaveLength(2);
+});
+
+test('after a defect the forwarder is asked to call no sooner than after a crash', async () => {
+  const { world } = await gateway();
+  const failure = { error: new TypeError('a defect'), acts: false };
+  world.meddle = ({ operation }) => (operation === 'list Node' ? { failure } : undefined);
+  await expect(world.run(hint(privilegedScope))).rejects.toThrow('a defect');
+  expect(Math.round(dueIn(world) / 1_000)).toBe(12);
+});
+
+test('an address that another displaces is attached again at the event', async () => {
+  const { world, address } = await gateway();
+  const { association } = world.ec2.address(address.allocationId);
+  const theirs = world.ec2.addAddress({ tags: {} });
+  world.ec2.changeAddress(address.allocationId, { association: undefined });
+  world.ec2.changeAddress(theirs.allocationId, { association });
+  await world.run({ kind: 'drift', call: 'AssociateAddress', caller: 'somebody', names: [theirs.allocationId] });
+  expect([world.holderOf(address), readyNodes(world)]).toEqual(['b', ['b']]);
+});
+
+test("a gateway that somebody detaches does not wait for a sweep while tenants' claims cannot be listed", async () => {
+  const { world, address } = await gateway();
+  world.ec2.changeAddress(address.allocationId, { association: undefined });
+  const failure = { error: new Fault('transient', 'timed out'), acts: false, hangMs: 5_000 };
+  world.meddle = ({ operation, kube }) =>
+    operation === 'list EipClaim' && !kube.ref.namespace ? { failure } : undefined;
+  world.start({ kind: 'drift', call: 'DisassociateAddress', caller: 'somebody', names: [address.allocationId] });
+  await world.advance(6_000);
+  expect(world.holderOf(address)).toBe('a');
+});
+
 test('a request that cannot be taken out of the Lease is not served over and over', async () => {
   const { world } = await gateway();
   world.meddle = ({ operation }) => (operation === 'DescribeAddresses' ? { latencyMs: 500 } : undefined);

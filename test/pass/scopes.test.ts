@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { Fault } from '../../lib/model/faults.js';
 import { privilegedScope } from '../../lib/model/scopes.js';
 import type { Trigger } from '../../lib/model/trigger.js';
 import {
@@ -160,25 +161,31 @@ test('a failover among 300 nodes describes a few before it moves, and the others
   expect([readyNodes(world), world.readClaim('egress').status?.standbys]).toEqual([['n0'], 299]);
 });
 
-test('a second failover among 300 nodes does not wait for the others to be described', async () => {
-  const { world, address } = await gateway(
-    {},
-    Array.from({ length: 300 }, (_, index) => `n${index}`),
-  );
-  let second: Trigger | undefined;
-  world.meddle = ({ operation, input }) => {
-    if (operation === 'DescribeInstances' && (input.InstanceIds as string[]).length > 30) return { latencyMs: 1_500 };
-    if (operation !== 'AssociateAddress' || second) return undefined;
-    second = world.notice('n0', 'spot');
-    world.start(second);
-    return { latencyMs: 400 };
-  };
-  const { done } = world.start(world.terminate('a'));
-  await world.advance(1_500);
-  expect(world.holderOf(address)).toBe('n1');
-  await world.clock.until(done);
-  expect(world.readClaim('egress').status?.standbys).toBe(298);
-});
+test.each(['answers', 'hangs'])(
+  'a second failover among 300 nodes does not wait for the others to be described, while a webhook %s',
+  async (webhook) => {
+    const { world, address } = await gateway(
+      {},
+      Array.from({ length: 300 }, (_, index) => `n${index}`),
+    );
+    let second: Trigger | undefined;
+    const failure = { error: new Fault('transient', 'failed calling webhook'), acts: false, hangMs: 5_000 };
+    world.meddle = ({ operation, input }) => {
+      if (webhook === 'hangs' && operation === 'patch Node') return { failure };
+      if (operation === 'DescribeInstances' && (input.InstanceIds as string[]).length > 30) return { latencyMs: 1_500 };
+      if (operation !== 'AssociateAddress' || second) return undefined;
+      second = world.notice('n0', 'spot');
+      world.start(second);
+      return { latencyMs: 400 };
+    };
+    const { done } = world.start(world.terminate('a'));
+    await world.advance(1_500);
+    expect(world.holderOf(address)).toBe('n1');
+    world.meddle = () => undefined;
+    await world.clock.until(done);
+    expect(world.readClaim('egress').status?.standbys).toBe(298);
+  },
+);
 
 describe('across scopes', () => {
   test("a node's failure moves every namespace's address off it, in one pass", async () => {

@@ -3,13 +3,13 @@
  * side. A chain stops at its first failure. What the step has done gives the snapshot for the next plan.
  */
 
-import { attempt } from '../../model/faults.js';
+import { attempt, isTransient } from '../../model/faults.js';
 import type { Patch } from '../../model/kube.js';
 import { type Chain, type ClaimPlan, namespaceOf, type Plan } from '../../model/plan.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import type { PlanOptions } from '../../plan/plan.js';
 import type { Task } from '../task.js';
-import { report, runChain } from './chain.js';
+import { isFailover, report, runChain } from './chain.js';
 import { Effects, withEffects } from './effects.js';
 import { writeEvent } from './events.js';
 import type { StepContext } from './perform.js';
@@ -73,6 +73,8 @@ async function applyClaim(plan: ClaimPlan, patches: Patch[], context: StepContex
   const mayBeStored = saved.known || saved.fault.kind === 'transient' || plan.finalizer === 'remove';
   if (patches.length > 0 && mayBeStored) context.audit?.(plan.audit ?? []);
   progress.dirty.delete(claim.key);
+  if (!saved.known && isTransient(saved.fault))
+    progress.failoverBlocked ||= plan.chains.some((chain) => chain.actions.some((each) => isFailover(each, chain)));
   if (!saved.known) return void effects.unsaved.set(claim.key, progress.noteFault(plannedSave(plan), saved.fault));
   effects.saved.set(claim.key, saved.value);
   if (patches.length > 0 && plan.notifications.length > 0) context.notify?.(plan.notifications);

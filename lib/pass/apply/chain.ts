@@ -19,6 +19,11 @@ function causeOf(action: Action, { kind }: Fault): string | undefined {
   return action.object.kind === 'Pod' ? `pods in ${action.object.namespace}` : undefined;
 }
 
+/** Whether traffic waits for it. */
+export function isFailover(action: Action, { urgent }: Chain): boolean {
+  return urgent && (action.type === 'associate' || 'subject' in action);
+}
+
 /** Tells whether the chain goes on. */
 async function runAction(action: Action, chain: Chain, context: StepContext, claim?: Claim): Promise<boolean> {
   const { progress, activity } = context;
@@ -27,7 +32,8 @@ async function runAction(action: Action, chain: Chain, context: StepContext, cla
   const tried = await attempt(perform(action, planned, context));
   const result = tried.known ? tried.value : progress.noteFault(planned, tried.fault, causeOf(action, tried.fault));
   const mayPass = result === 'throttled' || (result instanceof Fault && isTransient(result));
-  progress.failoverBlocked ||= mayPass && chain.urgent && (action.type === 'associate' || 'subject' in action);
+  progress.failoverBlocked ||= mayPass && isFailover(action, chain);
+  progress.hasMoved ||= result === 'done' && action.type === 'associate';
   if (result === 'done') report(planned, undefined, context);
   if (result === 'done') context.audit?.(auditOfAction(action, chain, claim, context.ports.clock.now()));
   if (typeof result === 'string') return result !== 'throttled';

@@ -30,6 +30,8 @@ export class Progress {
   concerns = new Set<Scope>();
   /** A fault that may pass has kept an address from a target that is to take over. */
   failoverBlocked = false;
+  /** EC2 has taken an associate, whatever became of the marks. */
+  hasMoved = false;
 
   constructor(readonly pace: Pace) {}
 

@@ -7,9 +7,9 @@ import { timestamp } from '../../model/time.js';
 import { type Entry, WorkQueue } from '../../queue/queue.js';
 import { Throttle } from '../apply/pace.js';
 import { guarded } from '../lease/guarded.js';
-import type { Lease } from '../lease/held-lease.js';
+import { type Lease, LeaseLostError } from '../lease/held-lease.js';
 import type { Acquired } from '../lease/lease.js';
-import { liveWaiter } from '../lease/record.js';
+import { durationMs, liveWaiter } from '../lease/record.js';
 import { newsIn, requestedScopes } from '../lease/requests.js';
 import { forgetting, openStored, storing } from '../lease/stored.js';
 import type { Environment } from '../observe/environment.js';
@@ -37,7 +37,7 @@ export async function hold(
   const queue = new WorkQueue(clock);
   for (const entry of entries) queue.add(entry.key, entry);
   const withUnstoredNews = (node: Node): Node => newsIn(lease.latest, clock.now()).reduce(withNews, node);
-  const shared = { ...environment, ...kept, ports, withUnstoredNews };
+  const shared = { ...environment, ...kept, ports, withUnstoredNews, readsGivenUp: new Map() };
   const workers = new Workers(queue, { ...shared, reads: new SharedReads(ports), throttle: new Throttle() }, options);
   for (const scope of scopes) workers.trigger(scope);
   if (moreScopes) workers.whenKnown(moreScopes);
@@ -62,7 +62,8 @@ export async function hold(
   try {
     await workers.run(mayGoOn).finally(() => following.abort());
   } catch (error) {
-    await lease.release(forgetting);
+    // A defect would recur at once, so the next call comes no sooner than after a crash.
+    await lease.release(forgetting, error instanceof LeaseLostError ? 0 : clock.now() + durationMs);
     throw error;
   }
   const [left, now] = [queue.queued(), clock.now()];

@@ -22,8 +22,9 @@ const awaitedRetries = 3;
 
 /** A failover's tries are counted afresh, and other failures stop short of using them up. */
 function failuresAfter({ failures, priority }: Entry, { kind }: Failure): number {
+  if (failures >= quickFailoversOfTenant) return failures + 1;
   if (kind !== 'failover') return Math.min(failures + 1, quickFailoversOfTenant - 1);
-  return priority === priorities.failover || failures >= quickFailoversOfTenant ? failures + 1 : 1;
+  return priority === priorities.failover ? failures + 1 : 1;
 }
 
 function retry(queue: WorkQueue, entry: Entry, error: Failure): void {

@@ -1,7 +1,7 @@
 /** Workers take scopes off the queue, until none is ready. They know nothing of the Lease. */
 
 import { unlessAborted } from '../../model/clock.js';
-import { attempt, isFault } from '../../model/faults.js';
+import { attempt, Fault, isFault } from '../../model/faults.js';
 import type { Cluster } from '../../model/ports.js';
 import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
 import { planInParts } from '../../plan/plan.js';
@@ -128,8 +128,12 @@ export class Workers {
     const mayWait = scope !== privilegedScope || isThorough;
     const yieldToTriggers = async (): Promise<void> =>
       mayWait ? this.headStarts.waitOut(scope, interrupted) : undefined;
+    const pause = async (): Promise<void> => {
+      await yieldToTriggers();
+      if (this.interrupts.get(scope)?.signal !== interrupted) throw new Fault('refused', 'Its reconcile has ended');
+    };
     const listAs: Cluster['listAs'] = (resource, query, reduce) =>
-      ports.cluster.listAs(resource, { ...query, pause: yieldToTriggers }, reduce);
+      ports.cluster.listAs(resource, { pause, ...query }, reduce);
     return {
       ...this.shared,
       ports: { ...ports, cluster: { ...ports.cluster, listAs } },

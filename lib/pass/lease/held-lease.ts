@@ -87,12 +87,12 @@ export class Lease {
   }
 
   /** Never fails: a Lease that cannot be given back lapses. Tells whether it was. */
-  async release(annotations: Annotations = {}): Promise<boolean> {
+  async release(annotations: Annotations = {}, callNotBefore = 0): Promise<boolean> {
     this.released.abort();
     await this.renewing;
     const now = this.ports.clock.now();
     return this.update((lease) => {
-      const due = dueAt(nextWorkAt(lease, annotations, now));
+      const due = dueAt(Math.max(callNotBefore, nextWorkAt(lease, annotations, now)));
       return change(lease, { holderIdentity: null, renewTime: microTime(now) }, { ...annotations, ...due });
     });
   }

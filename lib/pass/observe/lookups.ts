@@ -1,13 +1,14 @@
 /** The reads that a plan asks for. Each can cost a list of the whole cluster, so none comes before a failover. */
 import pLimit from 'p-limit';
+import { within } from '../../model/clock.js';
 import type { Node } from '../../model/cluster.js';
 import type { Address } from '../../model/ec2.js';
-import { attempt, type Read } from '../../model/faults.js';
+import { attempt, Fault, type Read } from '../../model/faults.js';
 import { type KubeObject, resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
 import type { AttachedAddress, IpUsers, Lookups, ReleaseCheck } from '../../model/lookups.js';
 import { pauseOf } from '../../model/pause.js';
-import type { ListQuery } from '../../model/ports.js';
+import type { Clock, ListQuery } from '../../model/ports.js';
 import { everyScope } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { namedAddresses, native } from '../../sources/index.js';
@@ -18,6 +19,9 @@ import { readAllNodes } from './nodes.js';
 import { viewOfPod } from './views.js';
 
 const listsAtOnce = 8;
+
+/** It leaves the snapshot time for the scope's other work. */
+const deadlineMs = 10_000;
 
 async function everywhere<Item>(
   { settings }: Environment,
@@ -87,9 +91,11 @@ async function withAnswers<Asked extends Address, Answer>(
   earlier: ReadonlyMap<string, Read<Answer>> | undefined,
   asked: Asked[],
   ask: (asked: Asked[]) => Promise<Answer[]>,
+  clock: Clock,
 ): Promise<ReadonlyMap<string, Read<Answer>> | undefined> {
   if (asked.length === 0) return earlier;
-  const read = await attempt(ask(asked));
+  const fault = new Fault('transient', `The look-up took more than ${deadlineMs / 1_000} s`);
+  const read: Read<Answer[]> = (await within(deadlineMs, attempt(ask(asked)), clock)) ?? { known: false, fault };
   const answers = asked.map(({ allocationId }, index): [string, Read<Answer>] => [
     allocationId,
     read.known ? { known: true, value: read.value[index] as Answer } : read,
@@ -102,9 +108,10 @@ export function hasLookups({ releaseChecks, ipUsers }: Lookups): boolean {
 }
 
 export async function lookUp(lookups: Lookups, snapshot: Snapshot, environment: Environment): Promise<Snapshot> {
+  const { clock } = environment.ports;
   const [releaseChecks, ipUsers] = await Promise.all([
-    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => checkReleases(due, environment)),
-    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => findIpUsers(asked, snapshot, environment)),
+    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => checkReleases(due, environment), clock),
+    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => findIpUsers(asked, snapshot, environment), clock),
   ]);
   return { ...snapshot, releaseChecks, ipUsers };
 }

@@ -36,6 +36,17 @@ function wantsOf(claims: Claim[], settings: Settings): PodWant[] {
   });
 }
 
+/** The holders on record that are not among these pods, as far as their claims still select them. */
+function holdersMissing(claims: Claim[], pods: Snapshot['pods'], settings: Settings): PodWant[] {
+  return claims.flatMap((claim) => {
+    const names = claim.state.addresses.flatMap(({ holder }) => (holder?.kind === 'Pod' ? holder.name : []));
+    const missing = names.filter((name) => !pods.get(claim.namespace)?.has(name));
+    return wantsOf([claim], settings).flatMap((want) =>
+      missing.filter((name) => (want.name ?? name) === name).map((name) => ({ ...want, name })),
+    );
+  });
+}
+
 /** Reads the pods that are marked, that a source asks for, or that a claim selects. */
 export async function readPods(
   scope: Scope,
@@ -55,9 +66,13 @@ export async function readPods(
   const marked = Promise.all(namespaces.map((namespace) => list({ namespace, selector: hasLabel(keys.marked) })));
   if (!hasFewHolders) await marked;
 
-  // Many holders are not fetched twice. One that loses its label meanwhile is in both lists, and only we add it.
+  // Many holders are not fetched twice. But a mark that lands between the two lists keeps its pod out of both, so a
+  // holder without one is asked for by name. One whose move got no answer is not on record, and could be any pod.
+  const missing = holdersMissing(claims, read.pods, settings);
+  const isAnyUnanswered = claims.some(({ state }) => state.memory.moves.some(({ done }) => !done));
+  const omitsMarked = !hasFewHolders && !isAnyUnanswered && missing.length <= fewHolders;
   const unmarkedOnly = (query: ListQuery): ListQuery =>
-    hasFewHolders || read.gaps.has(undefined) || read.gaps.has(query.namespace)
+    !omitsMarked || read.gaps.has(undefined) || read.gaps.has(query.namespace)
       ? query
       : { ...query, selector: withoutLabel(query.selector, keys.marked) };
   const wants = wantsOf(claims, settings).filter(
@@ -67,7 +82,13 @@ export async function readPods(
     sources.flatMap(podSelectorsOf).map((selector) => ({ query: { namespace, selector }, claimKeys: undefined })),
   );
   const queries = [...podQueries(wants, namespaces.includes(undefined)), ...ofSources];
-  await Promise.all([marked, ...queries.map(({ query, claimKeys }) => list(unmarkedOnly(query), claimKeys))]);
+  await Promise.all([
+    marked,
+    ...queries.map(({ query, claimKeys }) => list(unmarkedOnly(query), claimKeys)),
+    ...(omitsMarked ? missing : []).map(({ namespace, selector, name, claimKey }) =>
+      list({ namespace, selector, name }, [claimKey]),
+    ),
+  ]);
   return read;
 }
 
@@ -89,7 +110,10 @@ export async function scopesWithPodsOn(
   );
   if (queries.length > maxLookUps) return [everyScope];
   const listing = queries.map((query) =>
-    ports.cluster.listAs(resources.pod, query, ({ metadata }) => scopeOf(metadata.namespace, settings)),
+    // They are short, and may outlast the reconcile that asks, so they do not pause for it.
+    ports.cluster.listAs(resources.pod, { ...query, pause: undefined }, ({ metadata }) =>
+      scopeOf(metadata.namespace, settings),
+    ),
   );
   return [...new Set((await Promise.all(listing)).flat())];
 }
