@@ -27,7 +27,7 @@ export interface ListQuery {
   mayBeStale?: boolean;
   /** Applied page by page, so that what is not wanted is never all in memory. */
   keep?: (object: KubeObject) => boolean;
-  /** For a list that can wait. It is awaited before each further page, and now and then within a large one. */
+  /** For a list that can wait. It is awaited before each further page and within a large one, and may throw. */
   pause?(): Promise<void>;
 }
 

@@ -7,7 +7,7 @@ import { backoffMs } from '../model/backoff.js';
 import { unlessAborted, within } from '../model/clock.js';
 import { attempt } from '../model/faults.js';
 import type { Plan } from '../model/plan.js';
-import { everyScope } from '../model/scopes.js';
+import { everyScope, privilegedScope } from '../model/scopes.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { apply, budgetOf, nextStep, type Step } from './apply/apply.js';
 import { Pace } from './apply/pace.js';
@@ -26,7 +26,10 @@ import type { Task } from './task.js';
 const snapshotAge = { leastMs: 5_000, mostMs: 15_000, timesItsRead: 4 } as const;
 
 /** How long an interrupted reconcile still waits for a further read. It grows, or a stream of triggers would starve that. */
-const readPatience = { firstMs: 300, maxMs: 2_400 } as const;
+const readPatience = { tenant: { firstMs: 300, maxMs: 2_400 }, privileged: { firstMs: 300, maxMs: 600 } } as const;
+
+/** One look-up leaves the snapshot time for the scope's other work. */
+const lookUpLimit = { ms: 10_000, ipUsers: 100 } as const;
 
 export class Steps {
   private readonly pass: Task & Pass;
@@ -99,8 +102,11 @@ export class Steps {
     const { snapshot, pass } = this;
     if (!hasLookups(planned.lookups))
       return withOutboundFacts(planned, snapshot, pass.isThorough, pass.reads.since(pass.queuedAt), pass.ports);
-    pass.stopAt = this.observedAt + snapshotAge.mostMs;
-    return lookUp(planned.lookups, snapshot, pass);
+    // Only a fresh read can show that a holder is still unready when its grace period ends.
+    const { graceEndsAt = Number.POSITIVE_INFINITY } = planned.scopes.get(pass.scope) ?? {};
+    pass.stopAt = Math.min(this.observedAt + snapshotAge.mostMs, graceEndsAt);
+    const ipUsers = planned.lookups.ipUsers.slice(0, lookUpLimit.ipUsers);
+    return lookUp({ ...planned.lookups, ipUsers }, snapshot, pass, lookUpLimit.ms);
   }
 
   /** Takes the step, or else waits for what it needs first, after which it is planned again. */
@@ -137,9 +143,10 @@ export class Steps {
   /** A further read, which may give the next snapshot. No failover that arrives meanwhile waits long for it. */
   private async waitFor(reading: Promise<Snapshot>, step?: Step): Promise<void> {
     const [{ scope, progress, ports, interrupted, readsGivenUp }, attempted] = [this.pass, attempt(reading)];
+    const patience = readPatience[scope === privilegedScope ? 'privileged' : 'tenant'];
     const tries = (readsGivenUp.get(scope) ?? 0) + 1;
     const read =
-      (await within(backoffMs(tries, readPatience), attempted, ports.clock)) ??
+      (await within(backoffMs(tries, patience), attempted, ports.clock)) ??
       (await unlessAborted(attempted, interrupted));
     readsGivenUp.set(scope, read ? 0 : tries);
     this.mustStop = !read?.known;

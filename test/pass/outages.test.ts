@@ -89,6 +89,20 @@ test("a tenant's failover that has backed off is not hurried again by a failure 
   expect(world.requests.slice(before).filter(({ operation }) => operation === 'DescribeAddresses')).toHaveLength(2);
 });
 
+test("a tenant's failover backs off though failures of another kind come in between", async () => {
+  const world = new World();
+  world.addNode('n');
+  await addTenant(world, 'red');
+  world.deletePod('red-a', 'red');
+  world.ec2.faults.refuse({ action: 'DescribeAddresses', code: 'Unavailable', status: 503 });
+  let lists = 0;
+  const failure = { error: new Fault('transient', 'unavailable'), acts: false };
+  world.meddle = ({ operation, subject }) =>
+    operation === 'list EipClaim' && subject === 'red' && ++lists % 3 === 0 ? { failure } : undefined;
+  await world.run({ ...hint('red'), callsBack: true });
+  expect([lists, dueIn(world) > 25_000]).toEqual([16, true]);
+});
+
 test('after a defect the forwarder is asked to call no sooner than after a crash', async () => {
   const { world } = await gateway();
   const failure = { error: new TypeError('a defect'), acts: false };

@@ -21,14 +21,16 @@ const quickFailoversOfTenant = 15;
 const awaitedRetries = 3;
 
 /** A failover's tries are counted afresh, and other failures stop short of using them up. */
-function failuresAfter({ failures, priority }: Entry, { kind }: Failure): number {
+function failuresAfter({ failures, priority }: Entry, kind: Failure['kind']): number {
   if (failures >= quickFailoversOfTenant) return failures + 1;
   if (kind !== 'failover') return Math.min(failures + 1, quickFailoversOfTenant - 1);
   return priority === priorities.failover ? failures + 1 : 1;
 }
 
 function retry(queue: WorkQueue, entry: Entry, error: Failure): void {
-  const [{ key }, { kind }, failures] = [entry, error, failuresAfter(entry, error)];
+  // A read that fails between a failover's tries holds it up too.
+  const kind = error.kind === 'transient' && entry.priority === priorities.failover ? 'failover' : error.kind;
+  const [{ key }, failures] = [entry, failuresAfter(entry, kind)];
   const isQuick = kind === 'failover' && (key === privilegedScope || failures <= quickFailoversOfTenant);
   const transient = key === privilegedScope ? backoffs.privileged : backoffs.transient;
   const slow = kind === 'contended' || kind === 'lasting' ? backoffs[kind] : transient;

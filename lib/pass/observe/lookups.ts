@@ -8,7 +8,7 @@ import { type KubeObject, resources } from '../../model/kube.js';
 import { indexBy } from '../../model/lists.js';
 import type { AttachedAddress, IpUsers, Lookups, ReleaseCheck } from '../../model/lookups.js';
 import { pauseOf } from '../../model/pause.js';
-import type { Clock, ListQuery } from '../../model/ports.js';
+import type { ListQuery } from '../../model/ports.js';
 import { everyScope } from '../../model/scopes.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { namedAddresses, native } from '../../sources/index.js';
@@ -19,9 +19,6 @@ import { readAllNodes } from './nodes.js';
 import { viewOfPod } from './views.js';
 
 const listsAtOnce = 8;
-
-/** It leaves the snapshot time for the scope's other work. */
-const deadlineMs = 10_000;
 
 async function everywhere<Item>(
   { settings }: Environment,
@@ -91,11 +88,9 @@ async function withAnswers<Asked extends Address, Answer>(
   earlier: ReadonlyMap<string, Read<Answer>> | undefined,
   asked: Asked[],
   ask: (asked: Asked[]) => Promise<Answer[]>,
-  clock: Clock,
 ): Promise<ReadonlyMap<string, Read<Answer>> | undefined> {
   if (asked.length === 0) return earlier;
-  const fault = new Fault('transient', `The look-up took more than ${deadlineMs / 1_000} s`);
-  const read: Read<Answer[]> = (await within(deadlineMs, attempt(ask(asked)), clock)) ?? { known: false, fault };
+  const read = await attempt(ask(asked));
   const answers = asked.map(({ allocationId }, index): [string, Read<Answer>] => [
     allocationId,
     read.known ? { known: true, value: read.value[index] as Answer } : read,
@@ -107,11 +102,20 @@ export function hasLookups({ releaseChecks, ipUsers }: Lookups): boolean {
   return releaseChecks.length + ipUsers.length > 0;
 }
 
-export async function lookUp(lookups: Lookups, snapshot: Snapshot, environment: Environment): Promise<Snapshot> {
-  const { clock } = environment.ports;
+/** One that is past the deadline counts as failed. */
+export async function lookUp(
+  lookups: Lookups,
+  snapshot: Snapshot,
+  environment: Environment,
+  deadlineMs?: number,
+): Promise<Snapshot> {
+  const inTime = async <Answer>(asking: Promise<Answer>): Promise<Answer> => {
+    const answer = await (deadlineMs ? within(deadlineMs, asking, environment.ports.clock) : asking);
+    return answer ?? Promise.reject(new Fault('transient', `The look-up took more than ${deadlineMs} ms`));
+  };
   const [releaseChecks, ipUsers] = await Promise.all([
-    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => checkReleases(due, environment), clock),
-    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => findIpUsers(asked, snapshot, environment), clock),
+    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => inTime(checkReleases(due, environment))),
+    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => inTime(findIpUsers(asked, snapshot, environment))),
   ]);
   return { ...snapshot, releaseChecks, ipUsers };
 }

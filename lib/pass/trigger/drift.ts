@@ -23,7 +23,7 @@ function warningsFor({ resource, object, state }: Claim, { call, caller, names }
 }
 
 /** The namespace that its tags name, and that of each claim whose address it has displaced. */
-function namespacesOf(
+function namespacesConcerned(
   { tags, association }: Address,
   claims: Claim[],
   environment: Environment,
@@ -72,7 +72,7 @@ export async function effectsOf(
     ...warnings.map(({ ref }) => ref.namespace),
     ...addresses
       .filter(({ allocationId, publicIp }) => drift.names.includes(allocationId) || drift.names.includes(publicIp))
-      .flatMap((address) => namespacesOf(address, claims, environment)),
+      .flatMap((address) => namespacesConcerned(address, claims, environment)),
   ];
   const scopes = new Set(namespaces.map((namespace) => scopeOf(namespace, settings)));
   if (claims.some((claim) => isPrivileged(claim.namespace, settings) && mayConcern(claim, ofRoutes)))
