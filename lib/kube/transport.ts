@@ -13,7 +13,7 @@ import { type ClusterAccess, credentialsOf } from './credentials.js';
 import { ConnectionFault, hasStatus, StatusFault, statusFault } from './faults.js';
 import { type Query, withQuery } from './paths.js';
 
-/** For each namespace, so that one whose writes hang holds up no other. */
+/** For each namespace, and for reads and writes apart, so that writes which hang in a webhook hold up nothing else. */
 const maxConcurrentRequests = 24;
 const readAttemptMs = 10_000;
 /** An invocation's first request is for the Lease, so this is how soon it goes on once an outage has ended. */
@@ -40,7 +40,7 @@ export interface Transport {
 }
 
 export interface TransportOptions {
-  /** Called for each request that has failed for want of an answer. */
+  /** Called for each request that has failed for want of an answer, unless another was answered meanwhile. */
   onUnreachable?: () => void;
 }
 
@@ -81,18 +81,20 @@ export function serverOf(kubeConfig: ClusterAccess): URL {
 export function createTransport(kubeConfig: ClusterAccess, { onUnreachable }: TransportOptions = {}): Transport {
   const server = serverOf(kubeConfig);
   const credentials = credentialsOf(kubeConfig);
-  const limits = new Map<string | undefined, LimitFunction>();
+  const limits = new Map<string, LimitFunction>();
+  let answers = 0;
 
-  function limited<Reply>({ path }: KubeRequest, exchange: () => Promise<Reply>): Promise<Reply> {
-    const namespace = path.match(/\/namespaces\/([^/]+)\//)?.[1];
-    const limit = limits.get(namespace) ?? pLimit(maxConcurrentRequests);
-    limits.set(namespace, limit);
+  function limited<Reply>({ path, method = 'GET' }: KubeRequest, exchange: () => Promise<Reply>): Promise<Reply> {
+    const key = `${method === 'GET'} ${path.match(/\/namespaces\/([^/]+)\//)?.[1]}`;
+    const limit = limits.get(key) ?? pLimit(maxConcurrentRequests);
+    limits.set(key, limit);
     return limit(exchange);
   }
 
   async function open(request: KubeRequest, signal: AbortSignal, renewed = false): Promise<IncomingMessage> {
     const options = await abortable(credentials.current(), signal);
     const response = await send(server, { ...options, signal }, request);
+    answers++;
     const { statusCode = 500, headers } = response;
     if (statusCode < 300) return response;
     const fault = statusFault(statusCode, await text(response), headers['retry-after']);
@@ -118,8 +120,7 @@ export function createTransport(kubeConfig: ClusterAccess, { onUnreachable }: Tr
   }
 
   async function request<Reply>(request: KubeRequest): Promise<Reply> {
-    const isRead = (request.method ?? 'GET') === 'GET';
-
+    const [isRead, answersBefore] = [(request.method ?? 'GET') === 'GET', answers];
     const attemptMs = isRead && isLease(request) ? leaseReadAttemptMs : readAttemptMs;
     const deadline = Date.now() + (isRead ? readTimeoutMs : writeTimeoutMs);
     async function shouldRetry({ error }: { error: Error }): Promise<boolean> {
@@ -133,7 +134,7 @@ export function createTransport(kubeConfig: ClusterAccess, { onUnreachable }: Tr
       const next = (): Promise<Reply> => attempt(request, Math.min(attemptMs, deadline - Date.now()));
       return await pRetry(next, { ...backoff, shouldRetry });
     } catch (error) {
-      if (error instanceof ConnectionFault) onUnreachable?.();
+      if (error instanceof ConnectionFault && answers === answersBefore) onUnreachable?.();
       throw error;
     }
   }

@@ -1,9 +1,11 @@
 /** What a real API server cannot be made to do on demand, from a scripted one. */
+
 import { createServer } from 'node:http';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { connectToEks } from '../../lib/aws/eks.js';
 import { createKubeClient } from '../../lib/kube/client.js';
+import { Fault } from '../../lib/model/faults.js';
 import { resources } from '../../lib/model/kube.js';
 import { credentialsOf } from '../../tools/emulator/identities.js';
 import { startEmulator } from '../../tools/emulator/server.js';
@@ -127,6 +129,30 @@ test("a namespace's requests do not queue behind another's", async () => {
   holding = false;
   held.forEach(json({}));
   expect(await writes).toHaveLength(40);
+});
+
+test('a read does not queue behind writes that hang', async () => {
+  const held = [];
+  let holding = true;
+  const { client } = await serve([
+    (response, url) => (holding && url.includes('/nodes/a') ? held.push(response) : json({})(response)),
+  ]);
+  const writes = Promise.all(Array.from({ length: 40 }, () => client.patch(node, { body: {} })));
+  await eventually(() => expect(held).toHaveLength(24));
+
+  await client.get({ ...node, name: 'b' });
+
+  expect(held).toHaveLength(24);
+  holding = false;
+  held.forEach(json({}));
+  expect(await writes).toHaveLength(40);
+});
+
+test('a list whose pause throws asks for nothing further', async () => {
+  const { client, requests } = await serve([page(['x'.repeat(200_000)], 'next'), page(['b'])]);
+  const pause = () => Promise.reject(new Fault('refused', 'given up'));
+  await expect(client.list(resources.node, { pause })).rejects.toThrow('given up');
+  expect(requests).toHaveLength(1);
 });
 
 test('a list can be paused between its pages', async () => {
