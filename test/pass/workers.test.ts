@@ -274,3 +274,17 @@ test('a clock that is set back while a scope waits for its worker fails no read'
   );
   expect([addresses?.length, instances.get(instanceId)?.known]).toEqual([1, true]);
 });
+
+test('a tenant with pods on many nodes has only a few reads of them open at once', async () => {
+  const world = new World();
+  world.applyClaim('sip', { target: onSipPods, addresses: { matchTags: { pool: 'none' } } }, 'red');
+  for (let index = 0; index < 40; index++) {
+    world.addNode(`n${index}`);
+    world.addPod(`p${index}`, { node: `n${index}`, ...sip, namespace: 'red' });
+  }
+  await settle(world);
+  const before = world.requests.length;
+  await world.run(hint('red'));
+  const gets = world.requests.slice(before).filter(({ operation }) => operation === 'get Node');
+  expect([gets.length, gets.filter(({ sentAt }) => sentAt === gets[0].sentAt).length]).toEqual([40, 8]);
+});

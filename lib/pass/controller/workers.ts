@@ -1,8 +1,7 @@
 /** Workers take scopes off the queue, until none is ready. They know nothing of the Lease. */
 
 import { unlessAborted } from '../../model/clock.js';
-import { attempt, Fault, isFault } from '../../model/faults.js';
-import type { Cluster } from '../../model/ports.js';
+import { attempt, isFault } from '../../model/faults.js';
 import { everyScope, privilegedScope, type Scope } from '../../model/scopes.js';
 import { planInParts } from '../../plan/plan.js';
 import type { Entry, WorkQueue } from '../../queue/queue.js';
@@ -11,6 +10,7 @@ import { reconcile } from '../reconcile.js';
 import { failedRead, type Result } from '../result.js';
 import type { Shared, Task } from '../task.js';
 import { HeadStarts } from './head-starts.js';
+import { readingInTurn } from './read-in-turn.js';
 import type { Results } from './results.js';
 import { requeue } from './retry.js';
 import { type Found, sweep } from './sweep.js';
@@ -128,15 +128,10 @@ export class Workers {
     const mayWait = scope !== privilegedScope || isThorough;
     const yieldToTriggers = async (): Promise<void> =>
       mayWait ? this.headStarts.waitOut(scope, interrupted) : undefined;
-    const pause = async (): Promise<void> => {
-      await yieldToTriggers();
-      if (this.interrupts.get(scope)?.signal !== interrupted) throw new Fault('refused', 'Its reconcile has ended');
-    };
-    const listAs: Cluster['listAs'] = (resource, query, reduce) =>
-      ports.cluster.listAs(resource, { pause, ...query }, reduce);
+    const hasEnded = (): boolean => this.interrupts.get(scope)?.signal !== interrupted;
     return {
       ...this.shared,
-      ports: { ...ports, cluster: { ...ports.cluster, listAs } },
+      ports: { ...ports, cluster: readingInTurn(ports.cluster, scope, yieldToTriggers, hasEnded) },
       scope,
       // A retry can use any read that began after its failure, so scopes that fail together share one.
       queuedAt: failures > 0 ? addedAt : Math.max(at, addedAt),
