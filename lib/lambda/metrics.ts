@@ -14,7 +14,9 @@ const units: Partial<Record<Name, (typeof MetricUnit)[keyof typeof MetricUnit]>>
 function movesOf(trigger: Trigger, { actions }: Report): Measures {
   const moves = actions.filter(({ type, outcome }) => type === 'associate' && outcome === 'done');
   const unreachableMoves = moves.filter(({ cause }) => cause === 'Unreachable').length;
-  const [firstAt] = moves.flatMap(({ finishedAt }) => finishedAt ?? []).sort();
+  // The same invocation may serve other scopes' work.
+  const ofEvent = moves.filter(({ cause }) => cause === 'Stopped' || cause === 'Leaving' || cause === 'Gone');
+  const [firstAt] = ofEvent.flatMap(({ finishedAt }) => finishedAt ?? []).sort();
   const eventAt = trigger.kind === 'instance' ? trigger.notice?.at : undefined;
   return {
     moves: moves.length,
@@ -34,12 +36,11 @@ export function measure(trigger: Trigger, report: Report, quota?: number): Measu
   const { outcome, passes, claims, addressesInQuota } = report;
   const failed = outcome === 'failed';
   if (trigger.kind === 'plan' || (passes === 0 && !failed)) return {};
-  const sawClaims = report.coversAll && (!failed || claims.length > 0);
   return {
-    passes: failed ? 0 : passes,
+    passes: failed && !report.onlyTenantsFailed ? 0 : passes,
     failures: failed ? 1 : 0,
     ...movesOf(trigger, report),
-    ...(sawClaims && {
+    ...(report.coversAll && {
       claimsNotReady: claims.filter(({ ready }) => !ready).length,
       targetsWaiting: claims.reduce((sum, claim) => sum + waitingBeyondStandbys(claim), 0),
     }),

@@ -72,7 +72,9 @@ function createReconciler(settings: Settings): Reconciler {
       .then((ports) => run(trigger, { ports, settings, sources, deadline, notify, audit, warm: kept }))
       .catch(failure);
     logReport(trigger, report, Date.now() - startedAt);
-    publish(settings.clusterName, measure(trigger, report, await quota));
+    // Whoever holds the Lease makes the sweep of an invocation that does not.
+    const hasSwept = report.coversAll && report.outcome !== 'planned';
+    publish(settings.clusterName, measure(trigger, report, await (quota ?? (hasSwept ? readQuota() : undefined))));
     await Promise.all([flush(), flushAudit()]);
     throwIfFailed(report);
     return report;

@@ -48,7 +48,7 @@ export interface Report {
   actions: ActionReport[];
   /** Those of the scopes that it served. */
   claims: ClaimReport[];
-  /** It has swept, so `claims` are those of every scope. */
+  /** It has swept and no list has failed, so `claims` are those of every scope. */
   coversAll?: true;
   unclaimed: UnclaimedAddress[];
   /** The region's Elastic IPs that count against the account's quota. Absent if no pass ran. */
@@ -57,6 +57,8 @@ export interface Report {
   warnings: string[];
   /** Why the outcome is `failed`. */
   errors: string[];
+  /** The sweep and the privileged scope went well, so a gateway could fail over. */
+  onlyTenantsFailed?: true;
   /** What failed is queued in the Lease, and the caller calls when that is due, so it need not repeat its request. */
   willRetry?: true;
 }

@@ -83,6 +83,40 @@ describe('logs and metrics', () => {
     expect(reconcile.records).toContainEqual(expect.objectContaining({ level: 'ERROR', outcome: 'failed' }));
   });
 
+  test("a tenant's failure does not pass for the end of all passes", async () => {
+    await sandbox.applyClaim('db', { target: { pod: 'db' } }, 'shop');
+    await sandbox.interceptKubernetes({
+      before: ({ method, path }) => (method === 'PATCH' && path.includes('/shop/') ? 500 : undefined),
+    });
+
+    await expect(sweep()).rejects.toThrow('shop/db');
+
+    const [{ Passes, Failures }] = metricsOf(reconcile);
+    expect([Passes > 0, Failures]).toEqual([true, 1]);
+  });
+
+  test("a sweep that could not list the tenants' claims does not count those that are not ready", async () => {
+    await holderAndStandby();
+    await sandbox.interceptKubernetes({
+      before: ({ path }) => (path.includes('/eipclaims') && !path.includes('/namespaces/') ? 403 : undefined),
+    });
+
+    await expect(sweep()).rejects.toThrow('403');
+
+    expect(metricsOf(reconcile)).toEqual([{ Passes: 0, Failures: 1, Moves: 0, QuotaUsed: 20 }]);
+  });
+
+  test("an event's time is not set against a move that has another cause", async () => {
+    const { instanceId } = await sandbox.addNode('idle');
+    await addEgressNode('a');
+    await sandbox.applyClaim('egress', { target: egressTarget });
+
+    await reconcile.invoke(spotWarning(instanceId));
+
+    // With no Lease yet it sweeps too, so it reads the quota as a sweep would.
+    expect(metricsOf(reconcile)).toEqual([{ ...idlePass, Passes: expect.any(Number), Moves: 1, QuotaUsed: 20 }]);
+  });
+
   test("neither a plan nor somebody else's instance passes for a sign of life", async () => {
     await reconcile.invoke({ action: 'plan' });
     await reconcile.invoke(spotWarning(sandbox.ec2.launch().instanceId));

@@ -61,11 +61,12 @@ function claimReport({ claim, state: { condition, addresses, standbys }, waiting
   };
 }
 
-export type Findings = Pick<Report, 'claims' | 'unclaimed' | 'addressesInQuota'>;
+export type Findings = Pick<Report, 'claims' | 'coversAll' | 'unclaimed' | 'addressesInQuota'>;
 
-export function findingsOf(plan: Plan, { addresses }: Snapshot): Findings {
+export function findingsOf(plan: Plan, { addresses, unreadNamespaces }: Snapshot): Findings {
   return {
     claims: sortBy(plan.claims.map(claimReport), ({ claim }) => [claim]),
+    coversAll: unreadNamespaces?.length === 0 || undefined,
     unclaimed: plan.unclaimed,
     addressesInQuota: addresses.filter(countsAgainstQuota).length,
   };

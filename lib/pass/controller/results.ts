@@ -2,7 +2,7 @@
 
 import { indexBy, sortBy } from '../../model/lists.js';
 import type { Report } from '../../model/report.js';
-import { everyScope, type Scope, scopeOf } from '../../model/scopes.js';
+import { everyScope, everything, type Scope, scopeOf } from '../../model/scopes.js';
 import type { Settings } from '../../model/settings.js';
 import type { Findings } from '../apply/reporting.js';
 import type { Result } from '../result.js';
@@ -37,8 +37,10 @@ export class Results {
     return [...this.problems.values()].flatMap(({ error }) => error?.messages ?? []);
   }
 
+  /** Once a sweep has shown that a gateway could fail over, a tenant's failure does not count. */
   get succeeded(): boolean {
-    return this.passes > 0 && this.errors.length === 0;
+    const hasFailed = (scope: Scope): boolean => Boolean(this.problems.get(scope)?.error?.messages.length);
+    return this.swept ? !everything.some(hasFailed) : this.passes > 0 && this.errors.length === 0;
   }
 
   report(settings: Settings): Omit<Report, 'actions'> {
@@ -54,11 +56,12 @@ export class Results {
       outcome: this.passes > 0 ? 'completed' : 'coalesced',
       passes: this.passes,
       claims: sortBy([...unchanged, ...claims], ({ claim }) => [claim]),
-      coversAll: swept && true,
+      coversAll: later.every(({ coversAll }) => coversAll) ? swept?.coversAll : undefined,
       unclaimed: [...indexBy(unclaimed, ({ allocationId }) => allocationId).values()],
       addressesInQuota: (later.at(-1) ?? swept)?.addressesInQuota,
       warnings: [...this.problems.values()].flatMap(({ warnings }) => warnings ?? []),
       errors: this.errors,
+      onlyTenantsFailed: (this.succeeded && this.errors.length > 0) || undefined,
     };
   }
 }

@@ -71,7 +71,6 @@ async function planOnly(invocation: Invocation, report: Report): Promise<void> {
   Object.assign(report, findingsOf(planned, snapshot), {
     outcome: 'planned',
     passes: 1,
-    coversAll: true,
     actions: plannedActions(planned, invocation.sources),
     warnings: [...snapshot.warnings],
     errors: [...snapshot.errors, ...planned.blocked],
@@ -87,6 +86,11 @@ async function waitUntilDue({ ports: { cluster, clock }, settings }: Invocation)
   if (dueAt === undefined || dueAt > clock.now() + earlyCallMs) return false;
   if (dueAt > clock.now()) await clock.sleep(dueAt - clock.now());
   return true;
+}
+
+/** For errors of the invocation itself, which no scope's retry ends. */
+function fail(report: Report, errors: string[]): void {
+  Object.assign(report, { errors: [...report.errors, ...errors], willRetry: undefined, onlyTenantsFailed: undefined });
 }
 
 async function respond(trigger: Trigger, invocation: Invocation, report: Report): Promise<void> {
@@ -111,7 +115,7 @@ async function respond(trigger: Trigger, invocation: Invocation, report: Report)
   await control(request, invocation, report).finally(() => written);
   // News that is not stored fails the invocation, but only after its pass, whose reads may know enough.
   const failures = await errors;
-  if (failures.length > 0) Object.assign(report, { errors: [...report.errors, ...failures], willRetry: undefined });
+  if (failures.length > 0) fail(report, failures);
 }
 
 /** A failure is in the report: only a defect is thrown. */
@@ -121,7 +125,7 @@ export async function run(trigger: Trigger, invocation: Invocation): Promise<Rep
     await respond(trigger, invocation, report);
   } catch (error) {
     if (!isFault(error) && !(error instanceof LeaseLostError)) throw error;
-    Object.assign(report, { errors: [...report.errors, error.message], willRetry: undefined });
+    fail(report, [error.message]);
   }
   const errors = [...new Set(report.errors)];
   return {
