@@ -4,11 +4,11 @@
  */
 import type { NetworkInterface } from '../../model/ec2.js';
 import { groupBy, indexBy, sortBy } from '../../model/lists.js';
-import type { Memory } from '../../model/state.js';
+import type { GatewayCall, Memory } from '../../model/state.js';
 import type { Context } from '../context.js';
 import type { ClaimView } from '../journal/journal.js';
 import { isPreferred, type PlacedAddress, type Placement } from '../placement/placement.js';
-import { type Setting, settingOf } from './calls.js';
+import { isLive, type Setting, settingOf } from './calls.js';
 import type { ClaimedRoute } from './claimed.js';
 import { canForward, type Gateway } from './gateways.js';
 
@@ -92,10 +92,12 @@ export interface SourceCheck extends NodeInterface {
 
 function described(
   { networkInterfaceId, instanceId }: NodeInterface,
-  { snapshot }: Context,
+  call: GatewayCall | undefined,
+  { snapshot, now }: Context,
 ): NetworkInterface | 'gone' | undefined {
   const read = snapshot.instances.get(instanceId);
-  if (!read?.known) return undefined;
+  // One that we have just changed exists, and a read that does not know it lags.
+  if (!read?.known || (!read.value && call && isLive(call, now))) return undefined;
   const hasEnded = !read.value || ['shutting-down', 'terminated'].includes(read.value.state);
   return (!hasEnded && read.value?.interfaces.find(({ id }) => id === networkInterfaceId)) || 'gone';
 }
@@ -116,7 +118,7 @@ export function sourceChecks({ view, context }: Placement): Map<string, SourceCh
   ];
   const checks = all.flatMap(({ networkInterfaceId, instanceId, zone = '' }): SourceCheck[] => {
     const own = networkInterfaceId && instanceId ? { networkInterfaceId, instanceId, zone } : undefined;
-    const read = own && described(own, context);
+    const read = own && described(own, calls.get(own.networkInterfaceId), context);
     if (!own || read === 'gone') return [];
     const id = own.networkInterfaceId;
     const ifUnread = hasTurnedOff(view, id) ? 'off' : undefined;

@@ -298,3 +298,18 @@ test("a deleted claim's address stays until its holder has stopped forwarding, t
   await settle(world);
   expect([wayOut(world, subnet), world.holders()]).toEqual(['b', ['b']]);
 });
+
+test('a new standby stops forwarding in the end, though one read did not know its instance', async () => {
+  const { world } = await routedGateway();
+  world.addNode('c', { ...egress, zone: 'us-east-1c' });
+  await world.run();
+  expect(forwards(world, 'c')).toBe(true);
+  world.ec2.faults.readLagMs = 20_000;
+  world.start();
+  await world.advance(1_000);
+  world.ec2.faults.readLagMs = 0;
+  applyGateway(world, { routes: undefined });
+  await world.advance(61_000);
+  await settle(world);
+  expect(forwards(world, 'c')).toBe(false);
+});
