@@ -301,12 +301,14 @@ test("a deleted claim's address stays until its holder has stopped forwarding, t
 
 test('a new standby stops forwarding in the end, though one read did not know its instance', async () => {
   const { world } = await routedGateway();
+  // Only what is written during a lag can be hidden by one.
+  world.ec2.faults.readLagMs = 1;
   world.addNode('c', { ...egress, zone: 'us-east-1c' });
-  await world.run();
+  const sweep = { kind: 'change', callsBack: true } as const;
+  await world.run(sweep);
   expect(forwards(world, 'c')).toBe(true);
   world.ec2.faults.readLagMs = 20_000;
-  world.start();
-  await world.advance(1_000);
+  await world.run(sweep);
   world.ec2.faults.readLagMs = 0;
   applyGateway(world, { routes: undefined });
   await world.advance(61_000);
