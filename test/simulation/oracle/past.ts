@@ -47,7 +47,7 @@ export class Past {
   detachments = 0;
   /** The uids of the objects that the product has created. */
   readonly created = new Set<string>();
-  /** The keys of the claims with an allocation that a read left out, although it was over 30 s old or a namesake's. */
+  /** The keys of the claims with an allocation that a read left out, although it was 30 s old by some clock, or a namesake's. */
   readonly misled = new Set<string | undefined>();
   /** Each silent node of each report that arrived in time. */
   readonly reports: SilentNode[] = [];
@@ -109,7 +109,7 @@ export class Past {
   }
 
   noteAddressesRead(ids: unknown[]): void {
-    const old = since(this.frames, this.world.clock.now() - rememberedMs)[0];
+    const old = since(this.frames, this.world.clock.now() - rememberedMs + clocksDifferMs)[0];
     for (const address of this.now.addresses.values()) {
       const { allocationId } = address;
       const isRemembered = this.now.claims.some(({ uid }) => uid === this.requesters.get(allocationId));
