@@ -48,8 +48,9 @@ export function reasonToYield(address: Address, to: Place, evidence: Evidence): 
     const holder = targets.find(({ place }) => samePlace(place, address.association));
     const taker = targets.find(({ place, best }) => samePlace(place, to) && best === healthy);
     if (!holder || !taker) return undefined;
-    if (isRequested(address, taker, claim, frame.at)) return 'on request';
+    // It comes first, since such a move does not wait for a dry run even if it was also asked for.
     if (holder.isClosed && !taker.isClosed) return 'out of a closed subnet';
+    if (isRequested(address, taker, claim, frame.at)) return 'on request';
     return isFailBack(address, holder, taker, claim, evidence) ? 'back to a preferred target' : undefined;
   };
   return evidence.lagged.flatMap((frame) => frame.claims.map((claim) => reasonIn(frame, claim))).find(Boolean);

@@ -221,8 +221,7 @@ export function* addressesAreClaimed(frame: Frame): Wrongs {
   }
 }
 
-function isReleasable(frame: Frame, claim: Claim, { allocationId, tags }: Address): boolean {
-  if (frame.claims.some(({ spec }) => spec.addresses.existing?.includes(allocationId))) return false;
+function isReleasable(frame: Frame, claim: Claim, { tags }: Address): boolean {
   const { count, reclaimPolicy } = claim.spec.addresses.allocate ?? {};
   const name = tags[tag('target')];
   // A foreign object releases only the address that it shows, and only as it is deleted.
@@ -253,7 +252,8 @@ export function* nothingLeaked(frame: Frame, report: Report, past: Past): Wrongs
     const { allocationId, tags } = address;
     const owner = frame.claims.find((claim) => claim.key === ownerOf(address) && asksFor(claim, address));
     if (!reported.includes(allocationId)) yield `${allocationId} is unaccounted for`;
-    if (!owner || address.association) continue;
+    const isNamed = frame.claims.some(({ spec }) => spec.addresses.existing?.includes(allocationId));
+    if (!owner || address.association || isNamed) continue;
     // Where no twin is in use, or a namesake made them, a claim may be unable to know which was published.
     const isTwinInUse = (other: Address) =>
       other.tags[tag('request')] === tags[tag('request')] &&
