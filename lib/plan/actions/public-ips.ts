@@ -169,7 +169,8 @@ export function planPublicIps(
     if (!place || health === 'gone' || hasEnded(instance)) return undefined;
     const isDown = health === 'failed' || instance.state !== 'running';
     if (isDown || isInUse(instance, place)) return { entry: { instanceId, zone } };
-    if (placement.occupants.has(place)) return { entry };
+    // Another claim has chosen the place, and inherits the entry only once it stores its move.
+    if (placement.occupants.has(place)) return { entry, isUnsettled: true };
     return { ...advance(entry, instance, failed?.get(keyOf(instanceId)), context), instance };
   }
 

@@ -65,6 +65,22 @@ test('a claim that takes the address over where it is gives it back too', async 
   expect([world.holders(), publicIpOfA(world)]).toEqual([['b'], expect.any(String)]);
 });
 
+test('so does one that is allocating for the node as the deleted claim would go', async () => {
+  const world = await gatewayWithCni();
+  world.cordon('b');
+  world.deleteClaim('egress');
+  await killAfter(world, 'DisassociateAddress');
+  world.applyClaim('heir', { target: onEgressNodes });
+  await world.advance(31_000);
+  await settle(world);
+  expect([world.hasClaim('egress'), world.holders()]).toEqual([false, ['a']]);
+  world.cordon('b', false);
+  world.cordon('a');
+  await settle(world);
+  await settle(world);
+  expect([world.holders(), publicIpOfA(world)]).toEqual([['b'], expect.any(String)]);
+});
+
 test.each<[string, NodeOptions, number]>([
   ['never had one', { autoAssignsPublicIp: false }, 2],
   ['gets one by itself', {}, 1],
