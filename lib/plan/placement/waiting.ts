@@ -41,13 +41,18 @@ export function couldServe(left: Unassigned, target: Target): boolean {
   return allocates || unassigned.some((placed) => !rejectPair(placed, target, left));
 }
 
+/** A suspect holder is weighed against a target only once that has a place, so until then any target may be the taker. */
+function mayServeOncePlaced(left: Unassigned, target: Target): boolean {
+  return left.unassigned.some(({ holder }) => holder?.health === 'suspect') || couldServe(left, target);
+}
+
 /** The targets that it could serve, and that are unknown for a fault that may pass. */
 export function unreadTakers(left: Unassigned): Target[] {
   const { view, waiting, unassigned } = left;
   const mayTake = (target: Target): boolean =>
     target.isLastResort
       ? unassigned.some((placed) => placed.holder !== target && !rejectPair(placed, target, left))
-      : waiting.includes(target) && couldServe(left, target);
+      : waiting.includes(target) && mayServeOncePlaced(left, target);
   return view.targets.filter((target) => target.unread && isTransient(target.unread) && mayTake(target));
 }
 
@@ -113,11 +118,7 @@ function nextHandover(left: Unassigned): number | undefined {
 /** When what keeps an address and a waiting target apart comes to an end: a refusal, a late attempt or a lagging read. */
 export function nextChance(left: Unassigned): number | undefined {
   const { context, view, unassigned, candidates, occupants } = left;
-  // A suspect holder is weighed against a target only once that has a place.
-  const hasSuspect = unassigned.some(({ holder }) => holder?.health === 'suspect');
-  const isAhead = view.targets.some(
-    (target) => mayBeAheadOfEc2(target, context) && (hasSuspect || couldServe(left, target)),
-  );
+  const isAhead = view.targets.some((target) => mayBeAheadOfEc2(target, context) && mayServeOncePlaced(left, target));
   const ofAddresses = candidates.length > 0 ? unassigned.map((placed) => rejectAddress(placed, left)?.until) : [];
   const ofTargets = candidates.map((target) => {
     const at = rejectUnfit(target, left)?.until;

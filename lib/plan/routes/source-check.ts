@@ -52,13 +52,21 @@ function likelyTakers({ view, kept }: Placement): string[] {
     .flatMap(({ place }) => place?.networkInterfaceId ?? []);
 }
 
+/** A standby that cannot be described now stays as it was prepared. */
+function undescribedTakers({ view }: Placement): string[] {
+  const unread = new Set(view.targets.flatMap(({ unread, instanceId }) => (unread ? instanceId : [])));
+  return view.claim.state.memory.forwarding.flatMap((each) =>
+    unread.has(each.instanceId) ? each.networkInterfaceId : [],
+  );
+}
+
 /** Not one that any route leads to, even somebody else's: it would start to forward from another address. */
 function takersToPrepare(placement: Placement): string[] {
   const { view, context } = placement;
-  const facts = context.snapshot.routeFacts;
-  if (!facts?.known) return likelyTakers(placement).filter((id) => hasTurnedOff(view, id));
+  const [facts, takers] = [context.snapshot.routeFacts, [...likelyTakers(placement), ...undescribedTakers(placement)]];
+  if (!facts?.known) return takers.filter((id) => hasTurnedOff(view, id));
   const inUse = new Set(facts.value.tables.flatMap(({ routes }) => routes.map(({ via }) => via)));
-  return likelyTakers(placement).filter((id) => !inUse.has(id));
+  return takers.filter((id) => !inUse.has(id));
 }
 
 export function hasTurnedOff({ claim }: ClaimView, id: string): boolean {

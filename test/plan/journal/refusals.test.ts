@@ -81,6 +81,21 @@ describe('a bad target or zone', () => {
       expect(world.clock.now() - startedAt).toBeLessThan(3_000);
     },
   );
+
+  test("that has a suspect holder's only standby is asked again, and the failover needs no sweep", async () => {
+    const { world, address } = await gateway({}, []);
+    const { zone } = world.addNode('b', { ...egress, zone: 'us-east-1b' });
+    await settle(world);
+    world.ec2.faults.zones[zone] = 'fail';
+    world.kubelets.connect('b');
+    world.kubelets.disconnect('a');
+    world.setReady('a', 'Unknown');
+    world.start({ kind: 'change', scopes: ['(privileged)'] });
+    await world.advance(2_000);
+    world.ec2.faults.zones[zone] = undefined;
+    await world.advance(20_000);
+    expect(world.holderOf(address)).toBe('b');
+  });
 });
 
 test.each(['UnauthorizedOperation', 'AuthFailure'])('one %s costs a failover seconds', async (code) => {

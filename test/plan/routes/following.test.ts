@@ -315,3 +315,12 @@ test('a new standby stops forwarding in the end, though one read did not know it
   await settle(world);
   expect(forwards(world, 'c')).toBe(false);
 });
+
+test('a standby whose zone cannot be described for a while goes on forwarding', async () => {
+  const { world } = await routedGateway();
+  const { zone } = world.addNode('c', { ...egress, zone: 'us-east-1c' });
+  await settle(world);
+  world.ec2.faults.zones[zone] = 'fail';
+  await world.run();
+  expect(forwards(world, 'c')).toBe(true);
+});
