@@ -66,7 +66,11 @@ export function networkChangedInPause({ operation, input = {} }: Request, eviden
   const restoresHolder =
     input.SourceDestCheck &&
     past.world.sent.some((call) => isRecent(call) && call.input?.SourceDestCheck?.Value === true);
-  return (followsMove || restoresHolder) && !input.AssociatePublicIpAddress
+  // The same, for a call that was recorded and then never sent. It sets what is set already.
+  const changesNothing =
+    input.SourceDestCheck &&
+    evidence.seen.every(({ interfaces }) => interfaces.get(input.NetworkInterfaceId)?.forwards);
+  return (followsMove || restoresHolder || changesNothing) && !input.AssociatePublicIpAddress
     ? undefined
     : `${operation} ${JSON.stringify(input)}`;
 }
