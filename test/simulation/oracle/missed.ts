@@ -1,4 +1,5 @@
 /** What a sweep may still find to do after the forwarder has told of every change. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Request } from '../invocation.js';
 import type { World } from '../world.js';
 import { tag } from './claims.js';
@@ -56,7 +57,14 @@ export function missedChange(world: World, first: number): string | undefined {
     ).length > 1;
   const associate = calls.find(({ operation }) => operation === 'AssociateAddress');
   if (associate && wasRefusedTwice(associate.input?.NetworkInterfaceId)) return undefined;
+  // A read that lags does not show a tag that the forwarder's own pass has just written.
+  const repeatsTags = (input: Request['input']) =>
+    input?.Tags &&
+    requests
+      .slice(0, first)
+      .some((call) => isDeepStrictEqual(call.input, input) && call.at + world.ec2.faults.readLagMs >= startedAt);
   const isExcused = ({ input, kube }: Request) =>
+    repeatsTags(input) ||
     (hasHeldOnHost(world) &&
       Object.keys(Object(kube?.patch?.body.metadata?.annotations)).join() === tag('node-address')) ||
     (retries && input?.SourceDestCheck) ||

@@ -17,8 +17,9 @@ function arrivals({ uid }: Claim, publicIp: string, name: string, past: Past): n
   // A move can land just after its target has gone.
   const places = views.flatMap(({ targets }) => targets.flatMap((each) => (each.name === name && each.place) || []));
   const tenures = views.map(({ association, targets }) => {
-    // Pods that share a place take turns as its holder.
-    const there = targets.filter(({ place }) => samePlace(place, association)).map((each) => each.uid);
+    // Pods that share a place take turns as its holder, as they come and go or their health changes.
+    const sharing = targets.filter(({ place }) => samePlace(place, association));
+    const there = sharing.map((each) => (sharing.length > 1 ? [each.uid, each.best, each.worst] : each.uid));
     return places.some((place) => samePlace(place, association)) && `${association?.privateIp} ${there}`;
   });
   return tenures.filter((tenure, index) => tenure && tenure !== tenures[index - 1]).length;
