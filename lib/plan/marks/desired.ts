@@ -64,7 +64,7 @@ export function standbyLabelsOf(placements: Placement[]): Map<string, StringMap>
 
 /** Whether it is too early to say that traffic can flow through it. */
 function isUnproven(target: Target, isStarting = isStartingNode(target)): boolean {
-  return target.isSubnetPending || (isStarting && !target.hasStaleSign);
+  return target.isSubnetPending || target.mayBeClosed || (isStarting && !target.hasStaleSign);
 }
 
 function hasReadyLabel(target: Target, placed: PlacedAddress, placement: Placement, context: Context): boolean {

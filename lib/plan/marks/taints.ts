@@ -35,7 +35,7 @@ export function taintChanges(
     const asked = byNode.get(object.uid) ?? [];
     const taintsOf = (some: Holding[]): string[] => some.flatMap(({ view }) => view.spec.marks.startupTaint ?? []);
     const served = taintsOf(holdings.filter(({ target }) => !isClosed(target)));
-    const undecided = taintsOf(holdings.filter(({ target }) => target.isSubnetPending));
+    const undecided = taintsOf(holdings.filter(({ target }) => target.isSubnetPending || target.mayBeClosed));
     const wanted = new Set(asked.flatMap(({ key, isTainted }) => (isTainted && !served.includes(key) ? key : [])));
     return [...new Set([...served, ...asked.map(({ key }) => key)])]
       .filter((key) => !undecided.includes(key) && object.taints.includes(key) !== wanted.has(key))

@@ -16,6 +16,8 @@ export interface InSubnet {
   network?: Network;
   /** Its subnet is new to the claim, and this pass is about to read what that is like. */
   isSubnetPending?: boolean;
+  /** It could not be described, and some subnet of the claim's is closed. */
+  mayBeClosed?: boolean;
 }
 
 /** The tables that are read for routes tell it too, and do so in time for a failover. */
@@ -26,9 +28,9 @@ function kindAsRead(id: string, { network, routeFacts }: Snapshot): SubnetKind |
 }
 
 /** By what this pass has read, else by what the claim remembers. */
-export function subnetOf({ subnet }: Location, { state }: Claim, { snapshot }: Context): InSubnet {
+export function subnetOf({ subnet, unread }: Location, { state }: Claim, { snapshot }: Context): InSubnet {
   const [id, { network, vpcId }] = [subnet?.subnetId, snapshot];
-  if (!id) return {};
+  if (!id) return unread && state.memory.subnets.some(({ kind }) => kind === 'closed') ? { mayBeClosed: true } : {};
   const stored = state.memory.subnets.find((each) => each.id === id);
   // Only the cluster's VPC is read, and its main route table says nothing of another's subnets.
   const kind = ((subnet?.vpcId ?? vpcId) === vpcId ? kindAsRead(id, snapshot) : undefined) ?? stored?.kind;

@@ -109,3 +109,14 @@ test.each(['UnauthorizedOperation', 'AuthFailure'])('one %s costs a failover sec
   );
   expect(world.readClaim('egress').status.history[0]).toMatchObject({ from: 'a', to: 'b', cause: 'Gone' });
 });
+
+test('a holder in a closed subnet gets no ready label while it cannot be described', async () => {
+  const world = new World();
+  const { zone } = world.addNode('a', { ...egress, subnetId: world.ec2.addSubnet({ route: 'none' }).subnetId });
+  world.applyClaim('egress', { target: onEgressNodes });
+  await settle(world);
+  expect([world.holders(), readyNodes(world)]).toEqual([['a'], []]);
+  world.ec2.faults.zones[zone] = 'fail';
+  await world.run();
+  expect(readyNodes(world)).toEqual([]);
+});
