@@ -352,3 +352,14 @@ test("only a sweep speaks for every claim, since another scope's may not be read
   const { world } = await twoTenants();
   expect([(await world.run(hint('red'))).coversAll, (await world.run()).coversAll]).toEqual([undefined, true]);
 });
+
+test("a tenant's pod loses its marks when its address is retagged and goes to the node that it runs on", async () => {
+  const world = new World();
+  world.addNode('n', egress);
+  const { address } = await addTenant(world, 'red');
+  world.ec2.changeAddress(address.allocationId, { tags: { 'elasticip.eks/cluster': 'sim' } });
+  world.applyClaim('egress', { target: onEgressNodes, addresses: { existing: [address.allocationId] } });
+  await settle(world);
+  await settle(world);
+  expect([world.holderOf(address), world.readPod('red-a', 'red').metadata.annotations ?? {}]).toEqual(['n', {}]);
+});

@@ -1,6 +1,8 @@
+import type { Claim } from '../../model/claim.js';
 import type { Node, Pod } from '../../model/cluster.js';
 import { keys } from '../../model/keys.js';
 import { groupBy } from '../../model/lists.js';
+import { isPrivileged } from '../../model/rights.js';
 import { everyScope, scopeOf } from '../../model/scopes.js';
 import { matcher } from '../../model/selector.js';
 import { type Context, isOwnScope } from '../context.js';
@@ -103,6 +105,18 @@ export function standbyLabelsLeftAlone(owners: OwnedAddresses[], context: Known)
   return (node) => frozen.flatMap(({ labels, matches }) => (matches(node.labels) ? labels : []));
 }
 
+/** A tenant's pod has an address on its node's own IP only by a claim from when its namespace was privileged. */
+function mayHoldOnHost({ namespace }: Pod, { association }: KnownAddress, { snapshot, settings }: Context): boolean {
+  const putItThere = ({ state }: Claim): boolean =>
+    [...state.addresses, ...state.memory.moves.map(({ to }) => to)].some(
+      (each) => each?.privateIp === association?.privateIp,
+    );
+  return (
+    isPrivileged(namespace, settings) ||
+    snapshot.claims.some((claim) => claim.namespace === namespace && putItThere(claim))
+  );
+}
+
 /** Finds the one of these addresses that a pod or node may hold: on its own IP, or elsewhere on its instance. */
 export function leftAloneFinder(
   addresses: KnownAddress[],
@@ -128,7 +142,7 @@ export function leftAloneFinder(
   function onHost(pod: Pod): KnownAddress | undefined {
     const node = context.snapshot.nodes.get(pod.nodeName ?? '');
     const address = node && !pod.finished ? onOwnIp(node) : undefined;
-    return address && isMarkedOn(pod, address) ? address : undefined;
+    return address && isMarkedOn(pod, address) && mayHoldOnHost(pod, address, context) ? address : undefined;
   }
 
   return (object) => onOwnIp(object) ?? (object.kind === 'Node' ? onAnotherDevice(object) : onHost(object));
