@@ -1,6 +1,6 @@
 import { sameJson } from '../../model/json.js';
 import { indexBy } from '../../model/lists.js';
-import { withCompanions } from '../../model/plan.js';
+import { type Action, withCompanions } from '../../model/plan.js';
 import type { AddressRecord, Memory } from '../../model/state.js';
 import type { ClaimActions } from '../actions/actions.js';
 import {
@@ -51,6 +51,11 @@ function lastPlacesOf({ claim, records, journal, storedJournal }: ClaimView, { a
   return [...indexBy(open, (place) => `${place.allocationId}/${place.networkInterfaceId}`).values()].slice(-maxTraces);
 }
 
+/** A read that lags may hide one of these, and the new address then makes a surplus that no count has caused. */
+function replacedUnseen({ formerly }: Memory, calls: Action[], { addresses }: Known): string[] {
+  return calls.some(({ type }) => type === 'allocate') ? formerly.filter((id) => !addresses.has(id)) : [];
+}
+
 /** With an intent for each call that this step is about to make. */
 export function memoryOf(
   actions: ClaimActions,
@@ -82,7 +87,7 @@ export function memoryOf(
     tagKeys: actions.tagKeys,
     formerly: withIds(stored.formerly, [...lost, ...left]),
     inherited: inheritedRequests(addressesIn(kept), view),
-    lost: withIds(stored.lost, lost),
+    lost: withIds([...stored.lost, ...replacedUnseen(stored, calls, context)], lost),
     subnets: subnetsOf(view.claim, view.targets),
     publicIps: actions.publicIps.entries,
     claimLabel: view.claimLabel,

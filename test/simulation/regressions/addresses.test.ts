@@ -116,6 +116,27 @@ test('an address that reads hid until it was replaced is retained when it turns 
   expect((await world.run()).unclaimed).toMatchObject([{ state: 'retained' }]);
 });
 
+test('an address that reads hid while its deleted claim came to be protected is retained when it turns up', async () => {
+  const world = givenNodes('a');
+  const run = () => world.run({ kind: 'change', callsBack: true });
+  world.ec2.faults.readLagMs = 45_000;
+  world.applyClaim('egress', allocating({ count: 1 }));
+  await run();
+  const [published] = existingIds(world);
+  await world.advance(2_000);
+  await run();
+  world.deleteClaim('egress');
+  await run();
+
+  await world.advance(35_000);
+  world.applyClaim('egress', { ...allocating({ count: 1, reclaimPolicy: 'Release' }), deletionProtection: true });
+  for (const waitMs of [2_000, 120_000, 120_000, 120_000]) {
+    await run();
+    await world.advance(waitMs);
+  }
+  expect(existingIds(world)).toEqual([published, ...idsOf(world, 'egress')]);
+});
+
 test.each(['Retain', 'Release'])(
   'a claim that is made anew, with %s, keeps both addresses of one request, since either may have been published',
   async (reclaimPolicy) => {
