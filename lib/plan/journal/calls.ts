@@ -112,11 +112,12 @@ function freedFrom(lastPlaces: LastPlace[], allocationId: string, to: Place | un
 
 function intendMove(
   journal: Journal,
-  action: AddressAction & { address: Address },
+  action: AddressAction & { address: Address & { formerPlaces?: readonly string[] } },
   at: string,
   lastPlaces: LastPlace[],
 ): Journal {
-  const { allocationId, association } = action.address;
+  // Those of a claim that hands it over, too, since that one may be gone before the next read.
+  const { allocationId, association, formerPlaces = [] } = action.address;
   const { to, cause } = action.type === 'associate' ? action : {};
   const prior = journal.moves.find((move) => move.allocationId === allocationId);
   const open = prior && isOpen(prior) ? prior : undefined;
@@ -129,7 +130,7 @@ function intendMove(
     at,
     to,
     cause,
-    formerPlaces: [...new Set([...(prior?.formerPlaces ?? []), ...places])].slice(-maxFormerPlaces),
+    formerPlaces: [...new Set([...(prior?.formerPlaces ?? []), ...formerPlaces, ...places])].slice(-maxFormerPlaces),
     attempts: (repeated?.attempts ?? 0) + 1,
     lastConfirmed: prior && lastConfirmed(prior),
     lateAttempt: open?.to ? { at: open.at, to: open.to } : prior?.lateAttempt,

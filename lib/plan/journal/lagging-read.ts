@@ -77,7 +77,13 @@ function applyMove(read: KnownAddress, { view, move: stored }: RememberedMove, c
   const mayLandOn = place && { place, until: Date.parse(move.at) + lagMs };
   const isUnsettled = isOpen(move) || unseen || !shows(shown, association);
   return {
-    address: { ...read, association, openMove: isOpen(move) ? move : undefined, mayLandOn },
+    address: {
+      ...read,
+      association,
+      openMove: isOpen(move) ? move : undefined,
+      mayLandOn,
+      formerPlaces: move.formerPlaces,
+    },
     updated: move === stored ? undefined : { view, move },
     keepClear: place ? [place] : [],
     unsettled: isUnsettled ? [view] : [],

@@ -15,6 +15,8 @@ export interface KnownAddress extends Address {
   openMove?: Move;
   /** Where a call of ours may yet turn out to have put it. Till then it goes nowhere else, and nothing else goes there. */
   mayLandOn?: { place: Place; until: number };
+  /** Where it has lately been, by any claim's journal. A read that lags can still show it there. */
+  formerPlaces?: readonly string[];
   /** A release whose outcome is not known. */
   releasing?: boolean;
 }

@@ -63,6 +63,27 @@ test('an address that changes hands in one pass is not believed back where it wa
   expect(world.hasClaim('old')).toBe(false);
 });
 
+test('a claim that takes over an address knows where the claim before it had put it, once that one has gone', async () => {
+  const world = givenNodes('a');
+  world.addPod('db-0', { node: 'a' });
+  const addresses = { existing: [world.addAddress().allocationId] };
+  world.ec2.faults.readLagMs = 28_000;
+  await world.advance(30_000);
+  const run = () => world.run({ kind: 'change', callsBack: true });
+  world.applyClaim('old', { target: onEgressNodes, addresses });
+  await run();
+  world.applyClaim('new', { target: { pod: 'db-0' }, addresses });
+  await run();
+
+  await world.advance(20_000);
+  world.deleteClaim('old');
+  await run();
+  expect([world.hasClaim('old'), world.holders()]).toEqual([false, ['db-0']]);
+  await world.advance(15_000);
+  await run();
+  expect([world.ec2Writes(), reasonOf(world, 'new')]).toEqual([[], 'Attached']);
+});
+
 test('an address is still ours to move from where we put it, although reads showed it free for minutes', async () => {
   const world = new World();
   const [from, to] = [world.ec2.addInterface(), world.ec2.addInterface()];
