@@ -2,7 +2,6 @@ import type { AllocateSpec } from '../../model/claim.js';
 import { sortBy } from '../../model/lists.js';
 import type { Problem } from '../../model/reasons.js';
 import { mayUse } from '../../model/rights.js';
-import type { LostAddress } from '../../model/state.js';
 import { tagKeys } from '../../model/tags.js';
 import { type Context, pollMs } from '../context.js';
 import { addressOf, type ClaimView, type KnownAddress } from '../journal/journal.js';
@@ -11,6 +10,14 @@ import { type Catalog, type Demand, demanding, notTagged, withUse } from './dema
 import { duplicatesAmong, isBeingDiscarded } from './duplicates.js';
 import { stillLost } from './lost.js';
 import { demandPerTarget, hasHad, type OwnAllocations } from './per-target.js';
+
+/** If it were wanted for being attached, it would be taken back, and then be no better than the next. */
+function servesAnother({ allocationId, association }: KnownAddress, view: ClaimView, { claims }: Catalog): boolean {
+  if (!association || view.records.has(allocationId)) return false;
+  return (
+    view.claim.state.memory.formerly.includes(allocationId) || claims.some(({ records }) => records.has(allocationId))
+  );
+}
 
 /** The addresses that the claim allocated and may still use, the ones to keep first. */
 function ownAddresses(view: ClaimView, spec: AllocateSpec, catalog: Catalog): KnownAddress[] {
@@ -24,7 +31,8 @@ function ownAddresses(view: ClaimView, spec: AllocateSpec, catalog: Catalog): Kn
   for (const id of claim.state.memory.formerly) justAllocated.delete(id);
   const knownIps = new Set([...records.values(), ...claim.state.memory.lostAddresses].map(({ publicIp }) => publicIp));
   const mayBeReleased = new Set(journal.releases.map(({ allocationId }) => allocationId));
-  return sortBy(own, ({ allocationId, publicIp, association, openMove, tags }) => {
+  return sortBy(own, (address) => {
+    const { allocationId, publicIp, association, openMove, tags } = address;
     const holder = view.findHolder(association, records.get(allocationId));
     return [
       mayBeReleased.has(allocationId),
@@ -32,6 +40,7 @@ function ownAddresses(view: ClaimView, spec: AllocateSpec, catalog: Catalog): Kn
       !records.has(allocationId) && !justAllocated.has(allocationId),
       !holder && !openMove?.to,
       holder?.health === 'failed' || holder?.health === 'suspect',
+      servesAnother(address, view, catalog),
       !association,
       positionOf(allocationId),
       Object.entries(spec.ownerTags ?? {}).some(([key, value]) => tags[key] !== value),
@@ -55,17 +64,24 @@ function whyRetagged(address: KnownAddress, view: ClaimView, context: Context): 
   return { reason: 'AddressNotTagged', message };
 }
 
-/** A lost address comes before one that the claim has retained and does not show, which no partner need allow. */
-function neededWithin(count: number, { view, own, lost }: OwnAllocations): LostAddress[] {
-  const { records, claim } = view;
-  const isRetained = ({ allocationId }: KnownAddress): boolean =>
-    !records.has(allocationId) && claim.state.memory.formerly.includes(allocationId);
-  return lost.slice(0, Math.max(0, count - own.filter((each) => !isRetained(each)).length));
+/** Retained by this claim or a namesake, and not shown, so no partner need allow it. */
+function isSpare(address: KnownAddress, view: ClaimView): boolean {
+  const { formerly, lostAddresses } = view.claim.state.memory;
+  const isShown =
+    view.records.has(address.allocationId) || lostAddresses.some(({ publicIp }) => publicIp === address.publicIp);
+  return !isShown && (formerly.includes(address.allocationId) || !hasHad(view, address));
 }
 
-function demandByCount({ view, own, retagged }: OwnAllocations, count: number, { now }: Context): Demand {
-  const [wanted, surplus] = [own.slice(0, count), own.slice(count)];
-  const counted = [...demanding('keep', wanted), ...demanding('retagged', retagged.slice(0, count - wanted.length))];
+/** An address that is lost or retagged comes before a spare. */
+function neededWithin<Missing>(count: number, missing: Missing[], { view, own }: OwnAllocations): Missing[] {
+  return missing.slice(0, Math.max(0, count - own.filter((each) => !isSpare(each, view)).length));
+}
+
+function demandByCount(allocations: OwnAllocations, count: number, { now }: Context): Demand {
+  const { view, own } = allocations;
+  const retagged = neededWithin(count, allocations.retagged, allocations);
+  const [wanted, surplus] = [own.slice(0, count - retagged.length), own.slice(count - retagged.length)];
+  const counted = [...demanding('keep', wanted), ...demanding('retagged', retagged)];
   const recorded = surplus.filter(({ allocationId }) => view.records.has(allocationId));
   // One that no read shows, or whose release got no answer, may be gone. So no other is given up in its favour.
   if (surplus.length > 0 && wanted.some(({ unseen, releasing }) => unseen || releasing)) {
@@ -74,7 +90,9 @@ function demandByCount({ view, own, retagged }: OwnAllocations, count: number, {
   // After a needless replacement, only an address that the claim was keeping is a surplus because its count shrank.
   const hasReplacedInVain = own.some(({ allocationId }) => view.claim.state.memory.lost.includes(allocationId));
   // One that is kept for a name came from `perTarget`, and a changed source releases nothing.
-  const shed = (hasReplacedInVain ? recorded : surplus).filter(({ rights }) => rights.target === undefined);
+  const shed = (hasReplacedInVain || retagged.length > 0 ? recorded : surplus).filter(
+    ({ rights }) => rights.target === undefined,
+  );
   return { addresses: [...counted, ...demanding('release', shed)] };
 }
 
@@ -89,7 +107,7 @@ export function demandOfAllocation(spec: AllocateSpec, view: ClaimView, catalog:
   const retagged = catalog.byIds(allocatedIds).filter((each) => !all.has(each) && !isCopiedRecord(each, view));
   const lost = claim.deleting ? [] : stillLost(view, own, catalog);
   const allocations = { view, own, retagged, lost };
-  const needed = 'count' in spec.size ? neededWithin(spec.size.count, allocations) : lost;
+  const needed = 'count' in spec.size ? neededWithin(spec.size.count, lost, allocations) : lost;
 
   function bySize(): Demand {
     if (claim.deleting) return { addresses: demanding('release', own) };
