@@ -56,7 +56,8 @@ export function demandPerTarget(of: OwnAllocations, releaseAfterSeconds: number 
   const named = needed.map(([keptFor, address]): AddressDemand & Due => {
     if (next.has(address)) return { address, keptFor, nextName: next.get(address), use: 'keep' };
     if (present.has(keptFor) || releaseAfterSeconds === undefined) return { address, keptFor, use: 'keep' };
-    const recorded = view.records.get(address.allocationId)?.absentSince;
+    const record = view.records.get(address.allocationId);
+    const recorded = record?.keptFor === keptFor ? record.absentSince : undefined;
     // A status that was restored from a backup says nothing of the time since.
     const counts = recorded && !isInFuture(recorded, now) && Date.parse(recorded) >= view.claim.createdAt;
     const absentSince = counts ? recorded : timestamp(now);

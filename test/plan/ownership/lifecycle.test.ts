@@ -117,6 +117,19 @@ describe('perTarget', () => {
     expect([existingIds(world).length, world.holders()]).toEqual([1, ['db-0']]);
   });
 
+  test('starts the wait again for an address that is tagged for another name', async () => {
+    const world = await statefulSet({ perTarget: { max: 5, releaseAfterSeconds: 100 }, reclaimPolicy: 'Release' });
+    world.deletePod('db-1');
+    await settle(world);
+    await world.advance(60_000);
+    const { allocationId, tags } = world.ec2.addresses().find(({ association }) => !association);
+    world.ec2.changeAddress(allocationId, { tags: { ...tags, 'elasticip.eks/target': 'db-5' } });
+    await world.run({ kind: 'change', callsBack: true });
+    await world.advance(50_000);
+    await world.run();
+    expect(existingIds(world)).toHaveLength(2);
+  });
+
   test('starts the wait again after a time in which its pods could not be read', async () => {
     const world = await statefulSet({ perTarget: { max: 5 }, reclaimPolicy: 'Release' });
     world.deletePod('db-1');
