@@ -90,10 +90,13 @@ const neverHealthy: Handover = {
 
 /** Only an address that we had to put there. One that was there before may be working in a way that we cannot see. */
 const noInternetRoute: Handover = {
-  applies: ({ holder, cause }) => isClosed(holder) && cause !== undefined,
+  applies: ({ holder, cause }) => (isClosed(holder) || holder.routedBy !== undefined) && cause !== undefined,
   objection: (taker) =>
     unsoundness(taker) ?? (taker.network?.kind === undefined ? 'is in a subnet whose routes are not known' : undefined),
-  why: (holder) => ['BehindNat', `${describeTarget(holder)} ${closedSubnet(holder)}`],
+  why: (holder) => [
+    'BehindNat',
+    `${describeTarget(holder)} ${closedSubnet(holder) ?? 'is in a subnet that the claim routes'}`,
+  ],
 };
 
 const failBack: Handover = {

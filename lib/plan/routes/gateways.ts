@@ -8,11 +8,12 @@ import { type Context, type Due, earliest } from '../context.js';
 import {
   type Assignment,
   hasFault,
+  isOnRecord,
   type PlacedAddress,
   type Placement,
   whyNoFailover,
 } from '../placement/placement.js';
-import { isClosed, isFailing, isLabelledReady, isStartingNode, type Target } from '../targets/targets.js';
+import { isClosed, isFailing, isKnownDead, isLabelledReady, isStartingNode, type Target } from '../targets/targets.js';
 
 /** An address on a node from which traffic leaves with it, or on its way to one. */
 export interface Gateway {
@@ -60,19 +61,22 @@ function zonesOf({ table }: TableState, { snapshot: { routeFacts } }: Context): 
 }
 
 function isRival(current: Gateway, other: Gateway): boolean {
-  return !current.assignment && isFailing(current.target) && other.target.rank !== undefined;
+  const { rank, isLastResort } = other.target;
+  const mayServe = rank !== undefined || (isLastResort === true && isKnownDead(current.target));
+  return !current.assignment && isFailing(current.target) && mayServe;
 }
 
-/** Its cause. Such a node may need the address to start, and carries nothing for minutes. */
-function failoverToStartingNode({ target, placed, assignment }: Gateway, { view }: Placement): MoveCause | undefined {
+/** Its cause. A node that is starting carries nothing for minutes, and one that is not Ready may be dead. */
+function failoverToUnprovenNode({ target, placed, assignment }: Gateway, { view }: Placement): MoveCause | undefined {
   const { cause } = assignment ?? placed;
   const isStarting = isStartingNode(target) && !target.hasStaleSign && !isLabelledReady(target, view);
-  return isStarting && cause !== 'Assigned' ? cause : undefined;
+  const isNewLastResort = target.isLastResort && !isOnRecord(placed, target);
+  return (isStarting || isNewLastResort) && cause !== 'Assigned' ? cause : undefined;
 }
 
 /** Why a table leaves its address: that would leave its holder for the other gateway's node, if that were free. */
 function whyItWouldMove(current: Gateway, other: Gateway, placement: Placement): MoveCause | undefined {
-  const ofFailover = failoverToStartingNode(current, placement);
+  const ofFailover = failoverToUnprovenNode(current, placement);
   if (ofFailover && !hasFault(other.target)) return ofFailover;
   const wouldMove = isRival(current, other) && !whyNoFailover(current.placed, other.target, placement);
   return wouldMove ? (current.target.cause ?? 'NotReady') : undefined;

@@ -85,7 +85,9 @@ function routingOf(draft: Draft, all: Draft[], stillForwarding: string[]): Routi
   const fault = context.snapshot.routeFacts?.known === false ? context.snapshot.routeFacts.fault : undefined;
   const [records, memory] = [recordsOf(draft), memoryOf(draft, all)];
   const settings = [...routes, ...checks.values()].map(({ setting }) => setting);
-  const isCheckedForNow = [...checks.keys()].some((id) => mustCheck.has(id) && !routed.has(id)) && !view.claim.deleting;
+  // It may be another claim's standby.
+  const interfaces = all.flatMap((each) => [...each.checks.keys()]);
+  const isCheckedForNow = interfaces.some((id) => mustCheck.has(id) && !routed.has(id)) && !view.claim.deleting;
   return {
     chains: chainsOf(standing),
     withMove: new Map(withMove),

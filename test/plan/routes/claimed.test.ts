@@ -1,5 +1,7 @@
 /** Which tables and routes a claim may change. */
+
 import { describe, expect, test } from 'vitest';
+import { NoReply } from '../../../tools/emulator/errors.js';
 import { World } from '../../simulation/world.js';
 import { egress, givenNodes, killAfter, reasonOf, settle } from '../support.js';
 import {
@@ -163,6 +165,21 @@ test('a selected node in a routed subnet takes no address, and its table is serv
   expect([wayOut(world, subnet), world.readClaim('egress').status.standbys]).toEqual(['a', 0]);
   await world.run(world.terminate('a'));
   expect(world.holders()).toEqual([]);
+});
+
+test('a holder in a routed subnet hands its address to a public node', async () => {
+  const { world, subnet } = await routedGateway();
+  world.deleteNode('b');
+  world.addNode('inside', { ...egress, subnetId: subnet.subnetId });
+  await settle(world);
+  world.meddle = ({ operation }) =>
+    operation === 'DescribeRouteTables' ? { failure: { error: new NoReply(), acts: false } } : undefined;
+  await world.run(world.terminate('a'));
+  expect(world.holders()).toEqual(['inside']);
+  world.meddle = () => undefined;
+  world.addNode('c', egress);
+  await settle(world);
+  expect(wayOut(world, subnet)).toBe('c');
 });
 
 test('a holder whose address was retagged for another cluster goes on forwarding', async () => {

@@ -9,6 +9,7 @@ import {
   forwards,
   routedGateway,
   routes,
+  tagged,
   watchWaysOut,
   wayOut,
 } from './support.js';
@@ -205,6 +206,30 @@ test('a table does not follow its address to a node that is starting, while anot
   ]);
 });
 
+test('a table does not follow its address to a node that is not Ready, while another holder serves', async () => {
+  const world = givenNodes('a', 'b');
+  const subnets = [addSubnet(world), addSubnet(world)];
+  applyGateway(world, { addresses: { allocate: { count: 2 } } });
+  await settle(world);
+  world.addNode('c', egress);
+  await settle(world);
+  world.setReady('c', false);
+  world.stop('a');
+  await world.run({ kind: 'change', callsBack: true });
+  expect(world.holders().toSorted()).toEqual(['b', 'c']);
+  expect(subnets.map((subnet) => wayOut(world, subnet))).toEqual(['b', 'b']);
+});
+
+test('a table leaves a dead holder for one that is only not Ready', async () => {
+  const world = givenNodes('a', 'b');
+  const subnets = [addSubnet(world), addSubnet(world)];
+  applyGateway(world, { addresses: { allocate: { count: 2 } } });
+  await settle(world);
+  world.setReady('b', false);
+  await world.run(world.stop('a'));
+  expect(subnets.map((subnet) => wayOut(world, subnet))).toEqual(['b', 'b']);
+});
+
 describe('with a holder that is only suspect, and no standby', () => {
   test('its table stays while the other holder is as badly off, and goes once that one is heard from', async () => {
     const world = new World();
@@ -323,4 +348,28 @@ test('a standby whose zone cannot be described for a while goes on forwarding', 
   world.ec2.faults.zones[zone] = 'fail';
   await world.run();
   expect(forwards(world, 'c')).toBe(true);
+});
+
+test("a standby that another claim's route has just left is prepared without a sweep", async () => {
+  const world = new World();
+  const other = { labels: { role: 'other' } };
+  world.addNode('a', egress);
+  world.addNode('b', other);
+  addSubnet(world);
+  addSubnet(world, { tableTags: { ...tagged, egress: 'other' } });
+  applyGateway(world);
+  const otherRoutes = { ...routes, routeTables: { matchTags: { egress: 'other' } } };
+  applyGateway(world, { target: { nodes: { matchLabels: other.labels } }, routes: otherRoutes }, 'other');
+  await settle(world);
+  world.label('b', egress.labels);
+  await world.run();
+  await world.advance(600_000);
+  await world.run();
+  expect(forwards(world, 'b')).toBe(false);
+
+  world.addNode('c', other);
+  await world.run({ kind: 'change', callsBack: true });
+  await world.advance(61_000);
+  await world.run({ kind: 'change', due: true, callsBack: true });
+  expect(forwards(world, 'b')).toBe(true);
 });
