@@ -76,7 +76,9 @@ function addressPicker(onOffer: PlacedAddress[], round: Round): (taker: Candidat
     const found = [ofName.get(taker.holder.name), ofZone.get(taker.zone), inOrder].flatMap(
       (list) => list?.find(fits) ?? [],
     );
-    const [best] = sortBy(found, (placed) => [mostUrgentFirst(placed), refusedLast(placed, round)]);
+    // A pause holds back every other move, so none of those may keep a target from a person's request.
+    const asked = round.view.pause && onOffer.find((placed) => isRequested(placed, taker, round) && fits(placed));
+    const best = asked || sortBy(found, (placed) => [mostUrgentFirst(placed), refusedLast(placed, round)])[0];
     if (best) taken.add(best);
     return best;
   };

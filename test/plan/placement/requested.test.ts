@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { resources } from '../../../lib/model/kube.js';
 import type { World } from '../../simulation/world.js';
-import { egress, expectNoWrite, gateway, settle } from '../support.js';
+import { allocated, egress, expectNoWrite, gateway, settle } from '../support.js';
 
-function request(world: World, to?: string, lifeMs = 60_000) {
-  const [{ allocationId, associationId }] = world.readClaim('egress').status.addresses;
+function request(world: World, to?: string, lifeMs = 60_000, index = 0) {
+  const { allocationId, associationId } = world.readClaim('egress').status.addresses[index];
   const expiresAt = new Date(world.clock.now() + lifeMs).toISOString();
   const annotations = {
     'elasticip.eks/move': JSON.stringify({ id: 'drill', allocationId, associationId, to, expiresAt }),
@@ -56,4 +56,16 @@ test('a request that no pass saw in time, or that expires too late, never fires'
   await world.advance(570_000);
   await world.run();
   expect(world.holderOf(address)).toBe('a');
+});
+
+test('in a pause, a failover that is held back does not keep its target from a request', async () => {
+  const { world } = await allocated({ count: 2 }, ['a', 'b']);
+  world.pause('egress', 3_600_000);
+  world.addNode('c', egress);
+  await settle(world);
+  const [dead, asked] = world.readClaim('egress').status.addresses;
+  world.stop(dead.holder.name);
+  request(world, 'c', 60_000, 1);
+  await world.run();
+  expect(world.holderOf(asked)).toBe('c');
 });
