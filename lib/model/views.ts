@@ -9,6 +9,9 @@ import { parseNotice, parseSilence } from './notice.js';
 /** A kubelet registers its Node with its first conditions, by its own clock. */
 export const registrationMs = 2_000;
 
+/** A kubelet that returns from `Unknown` dates all its conditions anew. No node's clock is so far ahead. */
+const latestRegistrationMs = 15 * 60_000;
+
 const noKeys: MarkKeys = { labels: [], annotations: [] };
 const markKeysSchema = z.object({ labels: listOf(z.string()), annotations: listOf(z.string()) });
 const podEniSchema = z
@@ -69,7 +72,8 @@ export function nodeView(object: KubeObject, inherited: MarkKeys = noKeys): Node
   const readyChangedAt = millis(ready?.lastTransitionTime) ?? base.createdAt;
   const ofKubelet = status?.conditions?.filter(({ type }) => type.endsWith('Pressure')) ?? [];
   const firstTimes = ofKubelet.flatMap(({ lastTransitionTime }) => millis(lastTransitionTime) ?? []);
-  const registeredAt = firstTimes.length > 0 ? Math.min(...firstTimes) : base.createdAt;
+  const registeredAt =
+    firstTimes.length > 0 ? Math.min(...firstTimes, base.createdAt + latestRegistrationMs) : base.createdAt;
   const taints = spec?.taints?.map(({ key }) => key) ?? [];
   return {
     kind: 'Node',

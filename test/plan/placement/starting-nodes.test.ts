@@ -149,3 +149,16 @@ describe('a network sign that has lasted ten minutes', () => {
     ]);
   });
 });
+
+test('an old node whose kubelet returns as not Ready is not taken for one that never started', async () => {
+  const { world, address } = await gateway();
+  await world.advance(3_600_000);
+  const lastTransitionTime = new Date(world.clock.now()).toISOString();
+  const conditions = ['Ready', 'MemoryPressure'].map((type) => ({ type, status: 'False', lastTransitionTime }));
+  world.kube.patch(
+    { resource: resources.node, name: 'b' },
+    { body: { status: { conditions } }, subresource: 'status' },
+  );
+  await world.run(world.stop('a'));
+  expect(world.holderOf(address)).toBe('b');
+});
