@@ -47,9 +47,10 @@ export function missedChange(world: World, first: number): string | undefined {
   const calls = requests.slice(first).filter(({ sentAt }) => sentAt < startedAt + coincidenceMs);
   const retries = calls.some(({ operation, outcome }) => operation === 'AssociateAddress' && outcome !== 'ok');
   // A sweep can ask for a former holder's public IP before the call for that is due.
-  const hasJustMoved = requests.some(
-    ({ operation, sentAt }) => operation.endsWith('ssociateAddress') && sentAt + publicIpDueMs > startedAt,
-  );
+  const startsWait = ({ operation, kube, sentAt }: Request) =>
+    operation.endsWith('ssociateAddress') ||
+    (sentAt < startedAt && JSON.stringify(kube?.patch?.body ?? {}).includes('"returning"'));
+  const hasJustMoved = requests.some((call) => startsWait(call) && call.sentAt + publicIpDueMs > startedAt);
   // A target that EC2 has refused twice is passed over until a later trigger.
   const wasRefusedTwice = (interfaceId: unknown) =>
     requests.filter(

@@ -1,7 +1,7 @@
 /** What a paused claim may change in EC2. Each check returns what is wrong, if anything. */
 import type { Address } from '../../../tools/emulator/ec2/model.js';
 import type { Request } from '../invocation.js';
-import { type Claim, ownerOf, pauseDoubtMs } from './claims.js';
+import { type Claim, namespaceOf, ownerOf, pauseDoubtMs } from './claims.js';
 import type { Evidence } from './evidence.js';
 import { podBehind } from './exposure.js';
 import { rememberedMs, since } from './past.js';
@@ -40,11 +40,21 @@ function hasOutlivedItsPod(address: Address, { past, now, lagged }: Evidence): b
   return mayBePodIp && pods.some((uid) => !uid || uid !== pods[0]);
 }
 
+/** It is tagged for another namespace than that of the pod which has its private IP. */
+function reachesStranger(address: Address, { seen, versionsOf }: Evidence): boolean {
+  const namespaces = seen.flatMap((frame) => podBehind(frame, address)?.metadata.namespace ?? []);
+  return versionsOf(address).some((each) => namespaces.some((pod) => (namespaceOf(each) ?? pod) !== pod));
+}
+
 /** The evidence begins where the call was first decided, so that a move which is on record can be finished. */
 export function changedInPause({ operation }: Request, address: Address, evidence: Evidence): string | undefined {
   if (!isOfPausedClaim(address, evidence)) return undefined;
   if (operation === 'AssociateAddress' && isRequested(address, evidence)) return undefined;
-  if (operation === 'DisassociateAddress' && hasOutlivedItsPod(address, evidence)) return undefined;
+  if (
+    operation === 'DisassociateAddress' &&
+    (hasOutlivedItsPod(address, evidence) || reachesStranger(address, evidence))
+  )
+    return undefined;
   return `${operation} changes ${address.allocationId}`;
 }
 
