@@ -68,7 +68,7 @@ function isUnproven(target: Target, isStarting = isStartingNode(target)): boolea
 }
 
 function hasReadyLabel(target: Target, placed: PlacedAddress, placement: Placement, context: Context): boolean {
-  if (target.object?.kind !== 'Node' || isClosed(target)) return false;
+  if (target.object?.kind !== 'Node' || isClosed(target) || target.routedBy) return false;
   // A node that may only have lost touch with the control plane is better than no gateway at all.
   if (isFailing(target) && (hasBetterHolder(target, placement) || !hasRunningInstance(target, context))) return false;
   // A network agent that restarts can look like one that is starting, while traffic goes on.
@@ -101,5 +101,7 @@ export function holdingsOf(placements: Placement[], context: Context): Holdings 
 }
 
 export function holdingAfter({ placed, taker }: Assignment, view: ActiveClaim): Holding {
-  return { view, target: taker, address: placed.address, isReady: !isClosed(taker) && !isUnproven(taker) };
+  // The next plan weighs a last resort against the other holders.
+  const isReady = !isClosed(taker) && !isUnproven(taker) && !taker.isLastResort;
+  return { view, target: taker, address: placed.address, isReady };
 }

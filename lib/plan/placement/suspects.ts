@@ -1,7 +1,15 @@
 /** A suspect holder may be carrying traffic, and a move breaks every connection. So it takes a better target to replace it. */
 import { kubeTimestamp } from '../../model/time.js';
 import { earliest } from '../context.js';
-import { closedSubnet, isAboutToEnd, isClosed, isLabelledReady, ranks, type Target } from '../targets/targets.js';
+import {
+  closedSubnet,
+  isAboutToEnd,
+  isClosed,
+  isKnownDead,
+  isLabelledReady,
+  ranks,
+  type Target,
+} from '../targets/targets.js';
 import { type Objection, whyNotBetterOff } from './better-off.js';
 import type { Choice } from './choice.js';
 import { flappingUntil } from './flapping.js';
@@ -36,8 +44,14 @@ function servingHolders({ kept }: Choice): Target[] {
   return kept.flatMap(({ holder }) => (holder?.health === 'healthy' && !isClosed(holder) ? holder : []));
 }
 
+/** It has the ready label, and is at worst leaving or suspect. */
+function mayServe(holder: Target, { view }: Choice): boolean {
+  return holder.health !== 'failed' && holder.health !== 'gone' && isLabelledReady(holder, view);
+}
+
 /** Whether another of the claim's holders should have this failing one's traffic. */
 export function hasBetterHolder(failing: Target, choice: Choice): boolean {
+  if (isKnownDead(failing) && choice.kept.some(({ holder }) => holder && mayServe(holder, choice))) return true;
   const needsProof = failing.health === 'suspect' && isLabelledReady(failing, choice.view);
   return servingHolders(choice).some((other) => !needsProof || !whyNotBetterOff(other, failing, choice));
 }

@@ -56,9 +56,9 @@ function whyUnread({ kind, message }: Fault): Problem {
 
 function withoutGateway({ routes, choices, placement }: Draft): Problem | undefined {
   const unserved = routes.find(({ use, route }) => use === 'keep' && !choices.get(route.routeTableId)?.gateway);
-  if (!unserved) return undefined;
   const holder = placement.kept.find((placed) => placed.holder?.routedBy)?.holder;
-  if (!holder) return { reason: 'Pending', message: `${unserved.route.routeTableId} waits for a holder to lead to.` };
+  if (!holder)
+    return unserved && { reason: 'Pending', message: `${unserved.route.routeTableId} waits for a holder to lead to.` };
   const message = `${describeTarget(holder)} is in a subnet that the claim routes, by ${holder.routedBy}, so it cannot be its gateway. Select only nodes in a public subnet.`;
   return { reason: 'NoInternetRoute', message };
 }

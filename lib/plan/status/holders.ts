@@ -63,7 +63,9 @@ export function closedHolders({ kept }: Placement): HolderProblem | undefined {
 /** A pool whose other holders serve stays ready while one more node starts. */
 export function onlyStartingHolders({ kept, view }: Placement): HolderProblem | undefined {
   const holders = kept.flatMap(({ holder }) => holder ?? []);
-  const starting = holders.find(isStartingNode);
+  const starting = kept.find(
+    ({ holder, holderStarting }) => holder && (holderStarting || isStartingNode(holder)),
+  )?.holder;
   if (!starting || holders.some((holder) => isLabelledReady(holder, view))) return undefined;
   const message = `${describeTarget(starting)} holds an address and ${starting.summary}, so it has no ready label yet.`;
   return { reason: 'HolderUnhealthy', message, isRoutine: true };

@@ -3,6 +3,7 @@ import { resources } from '../../../lib/model/kube.js';
 import { nodeLeaseRef, probeLeaseRef, renewTimeOf, replicaKey } from '../../../lib/model/probes.js';
 import { World } from '../../simulation/world.js';
 import {
+  allocated,
   egress,
   expectNoWrite,
   gateway,
@@ -233,4 +234,13 @@ test('a report whose write is slow does not replace one about a later renewal', 
   world.start(silence(world, { a: 5 }));
   await world.advance(3_000);
   expect(JSON.parse(reportOn(world, 'a') ?? '{}')).toMatchObject({ silentSeconds: 5 });
+});
+
+test('a silent holder does not get its ready label back when the other holder is drained', async () => {
+  const { world } = await allocated({ count: 2 }, ['a', 'b']);
+  await world.run(silence(world, { a: 5 }));
+  expect(readyNodes(world)).toEqual(['b']);
+  world.cordon('b');
+  await world.run();
+  expect(readyNodes(world)).toEqual(['b']);
 });

@@ -162,3 +162,13 @@ test('an old node whose kubelet returns as not Ready is not taken for one that n
   await world.run(world.stop('a'));
   expect(world.holderOf(address)).toBe('b');
 });
+
+test('a claim whose only holder has no network does not turn ready when that holder is not Ready too', async () => {
+  const world = new World();
+  world.addNode('a', noNetwork);
+  world.applyClaim('egress', { target: onEgressNodes });
+  await settle(world);
+  world.setReady('a', false);
+  await world.run({ kind: 'change', callsBack: true });
+  expect([readyNodes(world), world.readyCondition('egress').status]).toEqual([[], 'False']);
+});

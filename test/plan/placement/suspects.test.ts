@@ -324,3 +324,14 @@ test('an address that went to a pod on a node that is not Ready goes on to one t
   await after(world, 2);
   expect(world.holderOf(address)).toBe('a');
 });
+
+test('a last resort gets no ready label while another holder serves', async () => {
+  const { world } = await allocated({ count: 2 }, ['a', 'b']);
+  world.addNode('c', egress);
+  await settle(world);
+  world.kubelets.connect('b', 'c');
+  world.setReady('c', 'Unknown');
+  world.stop('a');
+  await world.run({ kind: 'change', callsBack: true });
+  expect([world.holders().toSorted(), readyNodes(world)]).toEqual([['b', 'c'], ['b']]);
+});

@@ -3,7 +3,7 @@
 import { describe, expect, test } from 'vitest';
 import { NoReply } from '../../../tools/emulator/errors.js';
 import { World } from '../../simulation/world.js';
-import { egress, givenNodes, killAfter, reasonOf, settle } from '../support.js';
+import { egress, givenNodes, killAfter, readyNodes, reasonOf, settle } from '../support.js';
 import {
   addSubnet,
   applyGateway,
@@ -177,6 +177,8 @@ test('a holder in a routed subnet hands its address to a public node', async () 
   await world.run(world.terminate('a'));
   expect(world.holders()).toEqual(['inside']);
   world.meddle = () => undefined;
+  await settle(world);
+  expect([readyNodes(world), reasonOf(world, 'egress')]).toEqual([[], 'NoInternetRoute']);
   world.addNode('c', egress);
   await settle(world);
   expect(wayOut(world, subnet)).toBe('c');

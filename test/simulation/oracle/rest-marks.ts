@@ -11,6 +11,7 @@ import type { Past } from './past.js';
 import { type Holding, holdings, isFrozen, type Wrongs } from './rest.js';
 import {
   addressAt,
+  hasFailed,
   instanceOf,
   isFailing,
   isHealthy,
@@ -47,6 +48,12 @@ function needsReadyLabel(frame: Frame, { claim, holder }: Holding, all: Holding[
   );
   if (holder?.isClosed) return false;
   if (holder && !isFailing(holder)) return isStarting(node) && !hasStaleSign(node) ? undefined : true;
+  const mayServe = (each: Holding) =>
+    each.claim === claim &&
+    each.holder?.node &&
+    !hasFailed(each.holder) &&
+    readyLabelsOn(each.holder.node).includes(readyLabelOf(claim));
+  if (holder && hasFailed(holder) && (holder.takesNone || !hasBeenStarting) && all.some(mayServe)) return false;
   const isNeeded =
     instanceOf(frame, node)?.state === 'running' &&
     !all.some((each) => each.claim === claim && isHealthy(each.holder) && !each.holder?.isClosed);
