@@ -96,3 +96,18 @@ test.each([
   expect(ec2.addresses().filter((address) => address.publicIp === publicIp)).toHaveLength(left);
   expect((await run('status')).stdout).not.toContain('lost');
 });
+
+test('it is not released under a new id until the claim has given it up', async () => {
+  await failToGetItBack();
+  await recoverByHand();
+  const { allocationId } = ec2.address(publicIp);
+  ec2.changeAddress(allocationId, { tags: { 'elasticip.eks/cluster': tags['elasticip.eks/cluster'] } });
+
+  expect(await run('release', allocationId, '--yes')).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('wanted back'),
+  });
+
+  expect((await run('release', publicIp, '--yes')).code).toBe(0);
+  expect((await run('release', allocationId, '--yes')).code).toBe(0);
+});

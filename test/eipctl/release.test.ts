@@ -73,6 +73,16 @@ test.each([{ maxClaimsPerNamespace: 1 }, { maxClaimBytesPerNamespace: 1 }])(
   },
 );
 
+test('a claim that is over a limit protects the spares that it may select by tags', async () => {
+  const { publicIp } = sandbox.addAddress({ 'elasticip.eks/namespace': 'shop', pool: 'edge' });
+  await recordDeployment(sandbox, { maxClaimsPerNamespace: 1 });
+  await sandbox.applyClaim('a-first', { addresses: { allocate: { count: 0 } } }, 'shop');
+  await sandbox.applyClaim('b-second', { addresses: { matchTags: { pool: 'edge' } } }, 'shop');
+
+  expect(await release(publicIp, '--yes')).toMatchObject({ code: 4, stderr: expect.stringContaining('shop/b-second') });
+  expect(ec2.writes).toEqual([]);
+});
+
 test('nothing is released without a yes', async () => {
   const { publicIp } = addOrphan();
   expect(await eipctl(sandbox, ['release', publicIp])).toMatchObject({

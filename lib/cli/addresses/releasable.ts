@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Preview } from '../../doctor/preview.js';
 import type { Claim } from '../../model/claim.js';
 import type { Address } from '../../model/ec2.js';
@@ -11,12 +12,21 @@ import { lookUp } from '../../pass/observe/lookups.js';
 import { sourcesFor } from '../../sources/index.js';
 import { describeAddress } from './address-names.js';
 import { rightsByAnyTool } from './adoption.js';
+import { lostIn } from './lost.js';
 
-/** By the text of its spec, so that a claim that is invalid, forbidden or outbid still protects what it names. */
-function asksFor({ object, spec }: Claim, { allocationId, publicIp, tags }: Address, rights: Rights): boolean {
+const poolSchema = z.object({ addresses: z.object({ matchTags: z.record(z.string(), z.string()) }) });
+
+/** By the text of its spec, so that a claim that is invalid, forbidden or outbid still protects what it asks for. */
+function asksFor({ object }: Claim, { allocationId, publicIp, tags }: Address, rights: Rights): boolean {
   const text = JSON.stringify(object.spec ?? {});
   if ([allocationId, publicIp].some((name) => text.includes(`"${name}"`))) return true;
-  return spec?.addresses.kind === 'matchTags' && selectsByTags(spec.addresses.tags, tags, rights);
+  const matchTags = poolSchema.safeParse(object.spec).data?.addresses.matchTags;
+  return matchTags !== undefined && selectsByTags(matchTags, tags, rights);
+}
+
+/** The spec of a claim that is past a limit is not kept, and may select any spare of its namespace. */
+function mayAskFor({ problem, namespace }: Claim, { owner, ...rights }: Rights): boolean {
+  return problem?.reason === 'QuotaExceeded' && owner === undefined && rights.namespace === namespace;
 }
 
 /** Why the claims that could use the address are not among those that were read. */
@@ -29,7 +39,7 @@ function whyUnread({ owner = '', namespace }: Rights, { compat, watchNamespaces 
 }
 
 function whyNotReleasable(address: Address, { snapshot, plan, settings }: Preview): string | undefined {
-  const { allocationId, association } = address;
+  const { allocationId, publicIp, association } = address;
   const rights = rightsByAnyTool(address, settings);
   if (rights.cluster !== settings.clusterName) {
     return rights.cluster ? `belongs to the cluster ${rights.cluster}` : 'is not tagged for this cluster';
@@ -41,6 +51,11 @@ function whyNotReleasable(address: Address, { snapshot, plan, settings }: Previe
   if (user) return `is used by the claim ${user.claim.key}`;
   const namer = snapshot.claims.find((claim) => asksFor(claim, address, rights));
   if (namer) return `is asked for by the claim ${namer.key}`;
+  const unread = snapshot.claims.find((claim) => mayAskFor(claim, rights));
+  if (unread) return `may be asked for by the claim ${unread.key}, which is past a limit of its namespace`;
+  const loser = lostIn(plan).find(({ allocation }) => allocation.publicIp === publicIp)?.claim.key;
+  if (loser)
+    return `is wanted back by the claim ${loser}. Run eipctl recover ${publicIp}, or have the claim give it up first with eipctl release ${publicIp}`;
   if (association) {
     const detach = `aws ec2 disassociate-address --association-id ${association.associationId}`;
     return `is attached to ${association.networkInterfaceId}. If nothing needs it there, detach it first (${detach})`;
