@@ -240,6 +240,56 @@ test('a pass between a killed run and its repeat costs the claim neither its add
   await expectUnharmed();
 });
 
+/** Runs it with such requests refused. */
+async function failAt(isRefused: (request: { method: string; path: string }) => boolean, ...args: string[]) {
+  let isRunning = true;
+  const server = await sandbox.interceptKubernetes({
+    before: (request) => (isRunning && isRefused(request) ? 403 : undefined),
+  });
+  expect(await undelete(...args, '--kubeconfig', await kubeconfigOf(server))).toMatchObject({ code: 1 });
+  isRunning = false;
+}
+
+test("an unfinished run's file does not undo an edit of a claim that was never removed", async () => {
+  await sandbox.applyClaim('egress', { ...spec, deletionProtection: true });
+  await sandbox.deleteClaim('egress');
+  await failAt(({ method, path }) => method === 'PATCH' && path.includes('/eipclaims/'), '--all');
+  await sandbox.applyClaim('egress', { ...egress, addresses: { allocate: { count: 1 } }, deletionProtection: true });
+  const edited = (await sandbox.readClaim('egress')).spec;
+
+  expect(await undelete('--all', '-n', 'shop')).toMatchObject({ code: 0 });
+
+  expect(await served()).toEqual({ ...before, spec: edited });
+});
+
+test('a copy that is deleted before it has its status does not take the place of the saved claim', async () => {
+  await sandbox.deleteClaim('egress');
+  await failAt(({ method, path }) => method === 'PATCH' && path.includes('/egress/status'), '--all');
+  await sandbox.deleteClaim('egress');
+
+  expect(await undelete('--all')).toMatchObject({ code: 0 });
+
+  await expectUnharmed();
+});
+
+test("a namespace that is stuck does not keep another's claims from coming back", async () => {
+  for (const namespace of ['stuck', 'toys']) {
+    await sandbox.applyClaim('empty', { addresses: { allocate: { count: 0 } } }, namespace);
+    await sandbox.reconcile.invoke({});
+    await kube.delete('Namespace', namespace);
+  }
+
+  const failing = failAt(({ method, path }) => method === 'PATCH' && path.includes('/namespaces/stuck?'), '--all');
+  await eventually(async () => expect(await kube.list('EipClaim', 'toys')).toEqual([]));
+  await runNamespaceController('toys');
+  await failing;
+
+  expect(await sandbox.readyCondition('empty', 'toys')).toBeDefined();
+  await runNamespaceController('stuck');
+  expect(await undelete('--all')).toMatchObject({ code: 0 });
+  expect(await sandbox.readyCondition('empty', 'stuck')).toBeDefined();
+});
+
 test('a claim that could not be created again is not removed', async () => {
   await sandbox.deleteClaim('egress');
   const server = await sandbox.interceptKubernetes({

@@ -35,6 +35,21 @@ async function readOld({ resource, object }: Entry, cluster: Cluster): Promise<K
   return live?.metadata.uid === object.metadata.uid ? live : undefined;
 }
 
+const isUnfinishedCopy = ({ metadata }: KubeObject): boolean =>
+  metadata.managedFields?.some(({ manager }) => manager === fieldManager) ?? false;
+
+/**
+ * What is to be removed in place of a saved object, if anything: that object as it is now, since it may have been served
+ * and edited meanwhile, or a copy that was deleted before it had its status.
+ */
+export async function stillToRemove({ resource, object: saved }: Entry, cluster: Cluster): Promise<Entry | undefined> {
+  const live = await cluster.get(refOf(resource, saved));
+  if (live?.metadata.uid === saved.metadata.uid) return live && { resource, object: live };
+  if (!live || !isDeleting(live) || !isUnfinishedCopy(live)) return undefined;
+  const metadata = { ...live.metadata, managedFields: saved.metadata.managedFields };
+  return { resource, object: { ...live, metadata, status: saved.status } };
+}
+
 /** Lets a claim's deletion finish, with no pass acting on it. */
 export async function remove(entry: Entry, cluster: Cluster): Promise<void> {
   const old = await readOld(entry, cluster);
@@ -70,8 +85,7 @@ export async function recreate(entry: Entry, cluster: Cluster): Promise<void> {
   const [ref, copy] = [refOf(resource, saved), copyOf(entry)];
   const live = (await cluster.get(ref)) ?? (await cluster.create(resource, copy, fieldManager));
   if (isDeleting(live)) throw new Fault('conflict', `${describe(entry)} is being deleted again`);
-  const { uid, resourceVersion, managedFields } = live.metadata;
-  const isOurs = managedFields?.some(({ manager }) => manager === fieldManager);
+  const [{ uid, resourceVersion }, isOurs] = [live.metadata, isUnfinishedCopy(live)];
   // Where the status is no subresource it came with the object. Elsewhere a pass may have written one since a kill.
   const isSubresource = saved.metadata.managedFields?.some(({ subresource }) => subresource === 'status');
   if (isSubresource && copy.status && (isOurs || !hasWrittenStatus(live))) {

@@ -25,7 +25,7 @@ import { type Terminal, withProgress } from '../output/terminal.js';
 import { contains, describe, type Entry, findDeleted, isContainer, type Selection } from './deleted.js';
 import { obstacles } from './obstacles.js';
 import { readSaved, save } from './saved-file.js';
-import { recreate, remove, waitUntilGone } from './steps.js';
+import { recreate, remove, stillToRemove, waitUntilGone } from './steps.js';
 
 const leaseWaitMs = 60_000;
 
@@ -86,17 +86,21 @@ async function replaceAll(entries: Entry[], lock: Lock, { terminal }: Job): Prom
     (claim) => lock.run(remove, claim).then(() => lock.run(recreate, claim)),
   );
   await forEach(inside, (claim) => lock.run(remove, claim));
+  // One that is stuck does not leave the claims of the others missing.
+  const stuck = new Map<Entry, unknown>();
   for (const container of containers) {
-    await withProgress(
-      terminal,
-      printable(`Waiting for ${describe(container)} to go`),
-      lock.run(waitUntilGone, container),
-    );
-    await lock.run(recreate, container);
+    const waiting = printable(`Waiting for ${describe(container)} to go`);
+    await withProgress(terminal, waiting, lock.run(waitUntilGone, container))
+      .then(() => lock.run(recreate, container))
+      .catch((error) => stuck.set(container, error));
     await lock.take();
   }
-  await forEach(inside, (claim) => lock.run(recreate, claim));
+  const housed = inside.filter((claim) => ![...stuck.keys()].some((container) => contains(container, claim)));
+  await forEach(housed, (claim) => lock.run(recreate, claim));
+  for (const error of stuck.values()) throw error;
 }
+
+const latestOf = (entries: Entry[]): Entry[] => [...indexBy(entries, describe).values()];
 
 /** Gives what it has made anew. That includes what the file of an unfinished run holds, whatever is selected now. */
 export async function undelete(job: Job): Promise<Entry[]> {
@@ -114,9 +118,11 @@ export async function undelete(job: Job): Promise<Entry[]> {
         `There is no claim ${selection.key}. If its deletion has finished, apply it again: it gets back the addresses that it kept. Run eipctl recover first for any that it released.`,
       );
     }
-    const entries = [...indexBy([...unfinished, ...found.entries], describe).values()];
+    const resumed = await pLimit(8).map(unfinished, (entry) => stillToRemove(entry, cluster));
+    const toRemove = latestOf([...found.entries, ...resumed.flatMap((entry) => entry ?? [])]);
+    const entries = latestOf([...unfinished, ...toRemove]);
     if (entries.length === 0) return [];
-    refuseIfAny(await obstacles(found.entries, cluster));
+    refuseIfAny(await obstacles(toRemove, cluster));
     await save(file, entries);
     await replaceAll(entries, lock, job).catch((error) => {
       throw new Exit(
