@@ -30,7 +30,7 @@ const reset = (response) => response.destroy();
 const silence = () => {};
 
 /** Gives the answers in turn, and the last one from then on. */
-async function serve(answers, user = {}) {
+async function serve(answers, user = {}, options = {}) {
   const requests = [];
   const { port, close } = await listen(
     createServer((request, response) => {
@@ -43,7 +43,7 @@ async function serve(answers, user = {}) {
   const cluster = { name: 'scripted', server: `http://127.0.0.1:${port}`, skipTLSVerify: true };
   const kubeConfig = new KubeConfig();
   kubeConfig.loadFromClusterAndUser(cluster, { name: 'user', ...user });
-  return { client: createKubeClient(kubeConfig), requests, cluster };
+  return { client: createKubeClient(kubeConfig, options), requests, cluster };
 }
 
 test('a list goes on past an empty page, over one connection', async () => {
@@ -129,6 +129,23 @@ test("a namespace's requests do not queue behind another's", async () => {
   holding = false;
   held.forEach(json({}));
   expect(await writes).toHaveLength(40);
+});
+
+test('a server counts as unreachable only if it has answered nothing else meanwhile', async () => {
+  let [held, losses] = [undefined, 0];
+  const hold = (response) => {
+    held = response;
+  };
+  const { client } = await serve([hold, json({}), reset], {}, { onUnreachable: () => losses++ });
+  const write = client.patch(node, { body: {} });
+  await eventually(() => expect(held).toBeDefined());
+  await client.get(node);
+  reset(held);
+  await expect(write).rejects.toMatchObject({ kind: 'transient' });
+  expect(losses).toBe(0);
+
+  await expect(client.patch(node, { body: {} })).rejects.toMatchObject({ kind: 'transient' });
+  expect(losses).toBe(1);
 });
 
 test('a read does not queue behind writes that hang', async () => {

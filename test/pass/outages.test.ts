@@ -1,12 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { Fault } from '../../lib/model/faults.js';
-import { resources } from '../../lib/model/kube.js';
 import { leaseKeys, leaseRef, privilegedScope } from '../../lib/model/scopes.js';
 import { timestamp } from '../../lib/model/time.js';
-import type { Trigger } from '../../lib/model/trigger.js';
-import { annotationsOf, gateway, publicIpKey, readyLabel, readyNodes, service, settle } from '../plan/support.js';
+import { annotationsOf, gateway, readyNodes } from '../plan/support.js';
 import { World } from '../simulation/world.js';
-import { addTenant, dueIn, hint, readLease, slowLists } from './support.js';
+import { addTenant, dueIn, forward, hint, readLease, slowLists } from './support.js';
 
 test.each([5_000, 40_000, 200_000])('a failover goes on within 3 s of the end of %d ms of throttling', async (ms) => {
   const { world } = await gateway();
@@ -173,24 +171,6 @@ describe('a write of marks that hangs', () => {
   });
 });
 
-/** Calls as a forwarder does, for each change that `tick` reports and when work is due. Gives the time spent in calls. */
-async function forward(world: World, seconds: number, scope: string, tick: (second: number) => boolean) {
-  const startedAt = world.clock.now();
-  let awakeMs = 0;
-  async function call(trigger: Trigger) {
-    const calledAt = world.clock.now();
-    // Both replicas call.
-    await world.clock.until(Promise.all([world.start(trigger).done, world.start(trigger).done]));
-    awakeMs += world.clock.now() - calledAt;
-  }
-  for (let second = 0; second < seconds; second++) {
-    await world.advance(startedAt + second * 1_000 - world.clock.now());
-    if (tick(second)) await call({ kind: 'change', scopes: [scope], callsBack: true });
-    if (dueIn(world) <= 0) await call({ kind: 'change', due: true, callsBack: true });
-  }
-  return awakeMs;
-}
-
 test('a pod that is unready for 12 s in every 15 keeps a function awake for at most 15% of the time', async () => {
   const world = new World();
   world.addNode('n');
@@ -203,60 +183,6 @@ test('a pod that is unready for 12 s in every 15 keeps a function awake for at m
     return changes;
   });
   expect(awakeMs / 150_000).toBeLessThanOrEqual(0.15);
-});
-
-describe('a mark that is reverted each time', () => {
-  const patches = (world: World, since: number, operation: string) =>
-    world.requests.slice(since).filter((request) => request.operation === operation).length;
-  const warnings = (world: World) => world.events().filter(({ reason }) => reason === 'MarkUndone');
-
-  test('by a controller is set less and less often, with one Warning, and stays once that stops', async () => {
-    const { world } = await gateway();
-    const before = world.requests.length;
-    await forward(world, 900, privilegedScope, () => {
-      const isSet = readyNodes(world).length > 0;
-      if (isSet) world.label('a', { [readyLabel]: null });
-      return isSet;
-    });
-    expect(patches(world, before, 'patch Node')).toBeLessThanOrEqual(12);
-    expect(warnings(world)).toMatchObject([
-      { type: 'Warning', message: expect.stringContaining(`${readyLabel} on Node a`) },
-    ]);
-
-    await forward(world, 301, privilegedScope, () => false);
-    expect(readyNodes(world)).toEqual(['a']);
-  });
-
-  test('by an admission webhook is too', async () => {
-    const { world } = await service();
-    const ref = { resource: resources.pod, namespace: 'eip-system', name: 'a' };
-    const strip = () => void world.kube.patch(ref, { body: { metadata: { annotations: { [publicIpKey]: null } } } });
-    const patch = world.kube.patch.bind(world.kube);
-    strip();
-    world.kube.patch = (target, change) => {
-      const { [publicIpKey]: _, ...annotations } = (change.body.metadata?.annotations ?? {}) as object;
-      return patch(
-        target,
-        target.name === 'a' ? { ...change, body: { metadata: { ...change.body.metadata, annotations } } } : change,
-      );
-    };
-    const before = world.requests.length;
-    await forward(world, 900, privilegedScope, (second) => second % 30 === 0);
-    expect(patches(world, before, 'patch Pod')).toBeLessThanOrEqual(12);
-    expect([annotationsOf(world, 'a')[publicIpKey], warnings(world).length]).toEqual([undefined, 1]);
-  });
-
-  test('by us, because the address goes to and fro, is never held back', async () => {
-    const { world } = await gateway();
-    for (const [from, to] of Array.from({ length: 10 }, (_, round) => (round % 2 ? ['b', 'a'] : ['a', 'b']))) {
-      world.cordon(to, false);
-      world.cordon(from);
-      await world.run(hint(privilegedScope));
-      expect(readyNodes(world)).toEqual([to]);
-    }
-    await settle(world);
-    expect(warnings(world)).toEqual([]);
-  });
 });
 
 test('two scopes whose marks are refused slowly do not take turns until the invocation runs out of time', async () => {

@@ -51,3 +51,16 @@ test("a scope's read that fails does not bring back what it found before a sweep
   await leave(hint('blue'));
   expect((await report())?.claims.map(({ name }) => name)).toEqual(['egress', 'sip']);
 });
+
+test('a notice is not reported as stored on a node that was deleted before the write', async () => {
+  const { world } = await gateway();
+  const trigger = world.terminate('a');
+  world.meddle = ({ operation }) => {
+    if (operation !== 'patch Node') return undefined;
+    world.meddle = () => undefined;
+    return void world.deleteNode('a');
+  };
+  const { actions } = await world.run(trigger);
+  expect(actions.map(({ type }) => type)).toContain('associate');
+  expect(actions.map(({ type }) => type)).not.toContain('notice');
+});

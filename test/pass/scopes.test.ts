@@ -1,7 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Fault } from '../../lib/model/faults.js';
 import { privilegedScope } from '../../lib/model/scopes.js';
-import type { Trigger } from '../../lib/model/trigger.js';
 import {
   annotationsOf,
   egress,
@@ -16,13 +14,7 @@ import {
   sip,
 } from '../plan/support.js';
 import { World } from '../simulation/world.js';
-import { addTenant, dueIn, hint, slowLists } from './support.js';
-
-async function twoTenants(nodes = ['n', 'n']) {
-  const world = new World();
-  for (const name of new Set(nodes)) world.addNode(name);
-  return { world, red: await addTenant(world, 'red', nodes), blue: await addTenant(world, 'blue', nodes) };
-}
+import { addTenant, hint, slowLists, twoTenants } from './support.js';
 
 describe('a hint', () => {
   test('has only its own namespace read, and no list of nodes', async () => {
@@ -145,47 +137,6 @@ test("a failover does not wait for the end of a step of another namespace's slow
   await world.advance(30_000);
   expect(annotationsOf(world, 'p99', 'blue')).toEqual({});
 });
-
-test('a failover among 300 nodes describes a few before it moves, and the others afterwards', async () => {
-  const { world } = await gateway(
-    {},
-    Array.from({ length: 300 }, (_, index) => `n${index}`),
-  );
-  const before = world.requests.length;
-  await world.run(world.terminate('a'));
-  const requests = world.requests.slice(before);
-  const described = (some: typeof requests) =>
-    some.flatMap(({ input }) => (input?.InstanceIds as string[]) ?? []).length;
-  const moveAt = requests.findIndex(({ operation }) => operation === 'AssociateAddress');
-  expect([described(requests.slice(0, moveAt)), described(requests.slice(moveAt))]).toEqual([4, 301]);
-  expect([readyNodes(world), world.readClaim('egress').status?.standbys]).toEqual([['n0'], 299]);
-});
-
-test.each(['answers', 'hangs'])(
-  'a second failover among 300 nodes does not wait for the others to be described, while a webhook %s',
-  async (webhook) => {
-    const { world, address } = await gateway(
-      {},
-      Array.from({ length: 300 }, (_, index) => `n${index}`),
-    );
-    let second: Trigger | undefined;
-    const failure = { error: new Fault('transient', 'failed calling webhook'), acts: false, hangMs: 5_000 };
-    world.meddle = ({ operation, input }) => {
-      if (webhook === 'hangs' && operation === 'patch Node') return { failure };
-      if (operation === 'DescribeInstances' && (input.InstanceIds as string[]).length > 30) return { latencyMs: 1_500 };
-      if (operation !== 'AssociateAddress' || second) return undefined;
-      second = world.notice('n0', 'spot');
-      world.start(second);
-      return { latencyMs: 400 };
-    };
-    const { done } = world.start(world.terminate('a'));
-    await world.advance(1_500);
-    expect(world.holderOf(address)).toBe('n1');
-    world.meddle = () => undefined;
-    await world.clock.until(done);
-    expect(world.readClaim('egress').status?.standbys).toBe(298);
-  },
-);
 
 describe('across scopes', () => {
   test("a node's failure moves every namespace's address off it, in one pass", async () => {
@@ -319,32 +270,6 @@ describe('across scopes', () => {
     world.forceDeleteClaim('egress', 'red');
     await world.run(hint(privilegedScope));
     expect(readyNodes(world)).toEqual([]);
-  });
-});
-
-describe('work that is due', () => {
-  const due = { kind: 'change', due: true, callsBack: true } as const;
-
-  test('is left in the Lease for a forwarder that calls back, and only the first call runs a pass', async () => {
-    const { world, red } = await twoTenants();
-    world.setPodReady('red-a', false, 'red');
-    const startedAt = world.clock.now();
-    await world.run({ kind: 'change', scopes: ['red'], callsBack: true });
-    expect(world.clock.now() - startedAt).toBeLessThan(500);
-
-    await world.advance(dueIn(world));
-    const reports = [await world.run(due), await world.run(due)];
-
-    expect([world.holderOf(red.address), reports.map(({ passes }) => passes)]).toEqual(['red-b', [1, 0]]);
-  });
-
-  test('is done by the invocation that takes over from the one that waited for it, whatever its own scope', async () => {
-    const { world, red } = await twoTenants();
-    world.setPodReady('red-a', false, 'red');
-    world.start(hint('red'));
-    await world.advance(3_000);
-    await world.run(hint('blue'));
-    expect(world.holderOf(red.address)).toBe('red-b');
   });
 });
 

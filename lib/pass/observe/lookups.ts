@@ -109,13 +109,13 @@ export async function lookUp(
   environment: Environment,
   deadlineMs?: number,
 ): Promise<Snapshot> {
-  const inTime = async <Answer>(asking: Promise<Answer>): Promise<Answer> => {
+  const byDeadline = async <Answer>(asking: Promise<Answer>): Promise<Answer> => {
     const answer = await (deadlineMs ? within(deadlineMs, asking, environment.ports.clock) : asking);
     return answer ?? Promise.reject(new Fault('transient', `The look-up took more than ${deadlineMs} ms`));
   };
   const [releaseChecks, ipUsers] = await Promise.all([
-    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => inTime(checkReleases(due, environment))),
-    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => inTime(findIpUsers(asked, snapshot, environment))),
+    withAnswers(snapshot.releaseChecks, lookups.releaseChecks, (due) => byDeadline(checkReleases(due, environment))),
+    withAnswers(snapshot.ipUsers, lookups.ipUsers, (asked) => byDeadline(findIpUsers(asked, snapshot, environment))),
   ]);
   return { ...snapshot, releaseChecks, ipUsers };
 }

@@ -1,7 +1,7 @@
 import { auditOfDrift } from '../../model/audit-records.js';
 import type { Claim } from '../../model/claim.js';
 import type { Drift } from '../../model/drift.js';
-import type { Address } from '../../model/ec2.js';
+import { type Address, placeKey } from '../../model/ec2.js';
 import { refOf } from '../../model/kube.js';
 import type { PlannedEvent } from '../../model/plan.js';
 import { isPrivileged, rightsOf } from '../../model/rights.js';
@@ -29,9 +29,9 @@ function namespacesConcerned(
   environment: Environment,
 ): (string | undefined)[] {
   const { cluster, namespace } = rightsOf(tags, tagSchemesOf(environment));
-  const isAtItsPlace = ({ networkInterfaceId, privateIp }: AddressRecord): boolean =>
-    networkInterfaceId === association?.networkInterfaceId && privateIp === association?.privateIp;
-  const displaced = association ? claims.filter(({ state }) => state.addresses.some(isAtItsPlace)) : [];
+  const isAtItsPlace = ({ networkInterfaceId = '', privateIp = '' }: AddressRecord): boolean =>
+    association !== undefined && placeKey({ networkInterfaceId, privateIp }) === placeKey(association);
+  const displaced = claims.filter(({ state }) => state.addresses.some(isAtItsPlace));
   return [
     ...(cluster === environment.settings.clusterName ? [namespace] : []),
     ...displaced.map((each) => each.namespace),

@@ -3,11 +3,11 @@ import { createServer } from 'node:net';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { replicaEntries, silenceReportSchema, unansweredProbes } from '../../../lib/model/probes.js';
 import { isKubeWrite } from '../../../tools/sandbox/audit.js';
-import { installForwarder, runForwarder } from '../../../tools/sandbox/forwarder.js';
+import { installForwarder, runForwarder, spawnForwarder } from '../../../tools/sandbox/forwarder.js';
 import { eventually } from '../../../tools/support/eventually.js';
 import { freePorts } from '../../../tools/support/http.js';
 import { useSandbox } from '../../sandbox/vitest.js';
-import { answerWith, expectForwarded } from '../listening.js';
+import { answerWith, expectForwarded, throughProxy } from '../listening.js';
 import { renewLease, silence } from './loopback.js';
 
 const sandbox = await useSandbox();
@@ -169,5 +169,19 @@ describe.runIf(process.platform === 'linux')('the built forwarder', () => {
     expect(sandbox.aws.functionUrl.posts).toEqual([]);
 
     await expectForwarded(sandbox, 'Node a has renewed its Lease', () => renewLease(sandbox, 'a'));
+  });
+
+  test("warns once each time that a node's Lease becomes unreadable", async () => {
+    const mark = { silentSeconds: 3, renewTime: await renewLease(sandbox, 'a'), at: new Date().toISOString() };
+    const annotations = { 'elasticip.eks/unreachable': JSON.stringify(mark) };
+    await sandbox.kube.patch('Node', 'a', { metadata: { annotations } });
+    const refusals = [403, 403, undefined, 403];
+    const proxied = await throughProxy(sandbox, KUBECONFIG, {
+      before: ({ path }) => (path.includes('/kube-node-lease/leases/a') ? refusals.shift() : undefined),
+    });
+    const forwarder = spawnForwarder(sandbox, { KUBECONFIG: proxied, PROBE_PORT: String(port) });
+
+    await eventually(() => expect(refusals).toEqual([]), patient);
+    await eventually(() => expect(forwarder.stderr.match(/Cannot read a node's Lease/g)).toHaveLength(2));
   });
 });
