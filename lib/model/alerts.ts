@@ -1,5 +1,6 @@
 /** What is wrong with a claim that somebody must hear of. Read from its stored status alone, so that it is cheap. */
 import type { Claim } from './claim.js';
+import { sortBy } from './lists.js';
 import type { Reason } from './reasons.js';
 import { isPrivileged } from './rights.js';
 import type { Settings } from './settings.js';
@@ -14,6 +15,8 @@ export type Severity = 'Urgent' | 'Warning';
 
 interface Trouble {
   since: string;
+  /** When it grew worse, which is news again. */
+  worseSince?: string;
   message: string;
 }
 
@@ -44,13 +47,20 @@ function outageOf(claim: Claim, now: number): Trouble | undefined {
   const idle = new Set(
     addresses.flatMap(({ holder, lastHolder, publicIp }) => (lastHolder && !holder ? publicIp : [])),
   );
+  const departures = history.filter(({ publicIp, to, at }) => !to && idle.has(publicIp) && isRecent(at, now));
+  // Of each address, only its latest departure counts.
+  const lefts = departures.filter((each) => each === departures.find(({ publicIp }) => publicIp === each.publicIp));
+  const left = hasFixedSize(claim) ? lefts.at(-1) : undefined;
   if (condition.status === 'False') {
-    const isDown = outageReasons.includes(condition.reason) || idle.size > 0;
-    return isDown ? { since: condition.lastTransitionTime, message: condition.message } : undefined;
+    if (!outageReasons.includes(condition.reason) && idle.size === 0) return undefined;
+    const times = [condition.lastTransitionTime, left?.at, lefts[0]?.at].flatMap((at) => at ?? []);
+    const [since = '', ...later] = sortBy(times, (at) => [Date.parse(at)]);
+    return { since, worseSince: later.at(-1), message: condition.message };
   }
-  const left = hasFixedSize(claim) && history.find(({ publicIp, to }) => !to && idle.has(publicIp));
-  if (!left || !isRecent(left.at, now)) return undefined;
-  return { since: left.at, message: `${left.publicIp} left ${left.from}, and has no holder. Cause: ${left.cause}.` };
+  if (!left) return undefined;
+  const latest = lefts[0] ?? left;
+  const message = `${latest.publicIp} left ${latest.from}, and has no holder. Cause: ${latest.cause}.`;
+  return { since: left.at, worseSince: latest.at, message };
 }
 
 function conditionOf({ state }: Claim, type: OtherCondition['type']): Trouble | undefined {
@@ -130,6 +140,9 @@ export function alertsOf(name: AlertName, claims: Claim[], settings: Settings, n
     const trouble = claim.deleting ? undefined : find(claim, settings, now);
     const ageMs = trouble ? now - Date.parse(trouble.since) - afterMs : -1;
     if (!trouble || ageMs < 0) return [];
-    return { claim: claim.key, message: trouble.message, isNews: ageMs % remindMs < alertIntervalMs + jitterMs };
+    const worseAfterMs = Date.parse(trouble.worseSince ?? trouble.since) - Date.parse(trouble.since);
+    const isDue = (ms: number): boolean => ms >= 0 && ms < alertIntervalMs + jitterMs;
+    const isNews = isDue(ageMs % remindMs) || (worseAfterMs > alertIntervalMs && isDue(ageMs - worseAfterMs));
+    return { claim: claim.key, message: trouble.message, isNews };
   });
 }

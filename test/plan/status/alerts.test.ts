@@ -6,7 +6,7 @@ import { everyScope } from '../../../lib/model/scopes.js';
 import { readClaims } from '../../../lib/pass/observe/claims.js';
 import { sourcesFor } from '../../../lib/sources/index.js';
 import { World } from '../../simulation/world.js';
-import { egress, gateway, onSipPods, settle, sip } from '../support.js';
+import { allocated, egress, gateway, onSipPods, settle, sip } from '../support.js';
 
 const minute = 60_000;
 
@@ -28,6 +28,31 @@ describe('an address with no working holder', () => {
     await world.run(world.stop('a'));
     const checks = [await alertsAfter(world, minute), await alertsAfter(world, minute)];
     expect(checks).toEqual([['new addressDown'], ['addressDown']]);
+  });
+
+  test('stays an alert when the other holder goes too, and is told again', async () => {
+    const { world } = await allocated({ count: 2 }, ['a', 'b']);
+    await world.run(world.terminate('a'));
+    expect(await alertsAfter(world, 5 * minute)).toEqual(['addressDown']);
+    world.terminate('b');
+    await world.run({ kind: 'change', callsBack: true });
+    const checks = [
+      await alertsAfter(world, 20_000),
+      await alertsAfter(world, minute),
+      await alertsAfter(world, minute),
+    ];
+    expect(checks).toEqual([['addressDown'], ['new addressDown'], ['addressDown']]);
+  });
+
+  test('is told though its claim has long been not ready for another reason', async () => {
+    const { world } = await gateway({}, []);
+    world.label('a', { 'elasticip.eks/egress-ready': null });
+    world.failCluster({ verb: 'patch', kind: 'Node', fault: 'denied' });
+    await world.run();
+    expect([world.readyCondition('egress').status, await alertsAfter(world, 20 * minute)]).toEqual(['False', []]);
+    world.deleteNode('a');
+    await world.run({ kind: 'change', callsBack: true });
+    expect(await alertsAfter(world, minute)).toEqual(['new addressDown']);
   });
 
   test("is no urgent alert if it is a tenant's", async () => {
