@@ -51,7 +51,11 @@ export function createAuditor(clusterName: string, log: Log, writer = functions)
   /** Whichever process creates the day's stream writes everything into it. */
   async function sendObserved(records: AuditRecord[], { createStream, put }: AuditWrites): Promise<void> {
     const stream = auditStreams.observedPrefix + records[0]?.at.slice(0, 'YYYY-MM-DD'.length);
-    if (today?.stream !== stream) today = { stream, needsAll: await createStream(stream), told: new Map() };
+    if (today?.stream !== stream) {
+      // A call that fails may have created it.
+      today = { stream, needsAll: true, told: new Map() };
+      today.needsAll = await createStream(stream);
+    }
     const { needsAll, told } = today;
     const news = records.filter(
       (each) => needsAll || (mayBeUntold(each) && told.get(subjectOf(each)) !== positionOf(each)),

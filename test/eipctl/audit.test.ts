@@ -212,6 +212,22 @@ test('a sweep adds nothing to the history of moves that have their records', asy
   expect(summary(await history(publicIp, '--since', '1h'))).toEqual(summary(written()).reverse());
 });
 
+test("a day's stream that a failed call has created still gets every holder", async () => {
+  await addGateways();
+  const since = '2024-01-01T00:00:00.000Z';
+  await sandbox.kube.patchStatus('EipClaim', 'egress', { addresses: [{ ...(await ownAddress('egress')), since }] });
+  await sandbox.reconcile.invoke(scheduledEvent());
+  await sandbox.reconcile.kill();
+  for (const events of streams().values()) events.length = 0;
+  aws.refusals['logs:CreateLogStream'] = 'ServiceUnavailableException';
+  await sandbox.reconcile.invoke(scheduledEvent());
+  aws.refusals = {};
+
+  await sandbox.reconcile.invoke(scheduledEvent());
+
+  expect(written('observed')).toMatchObject([{ since }]);
+});
+
 test('a holder that is older than the log is in it, once a day', async () => {
   await addGateways();
   const since = '2024-01-01T00:00:00.000Z';
