@@ -65,7 +65,8 @@ const suspect: Handover = {
 const leaving: Handover = {
   applies: ({ holder }, { view }) => holder.health === 'leaving' && view.spec.onLeaving === 'Move',
   objection(taker, { holder }) {
-    const isBetter = taker.rank === ranks.healthy || (taker.rank === ranks.hinted && !holder.hasOnlyHint);
+    const leavesByHint = holder.hasOnlyHint || holder.hasHintInGrace;
+    const isBetter = taker.rank === ranks.healthy || (taker.rank === ranks.hinted && !leavesByHint);
     return isBetter ? closedSubnet(taker) : taker.summary;
   },
   canWait: (holder, { context }) => !isAboutToEnd(holder, context),

@@ -5,11 +5,8 @@ import { sameJson } from '../../model/json.js';
 import { indexBy, sortBy } from '../../model/lists.js';
 import type { Memory, TargetFault } from '../../model/state.js';
 import { timestamp } from '../../model/time.js';
-import { type Faults, knownFaults, recentMs, unreadySince, unreadyState } from './faults.js';
+import { type Faults, knownFaults, maxOtherFaults, recentMs, unreadySince, unreadyState } from './faults.js';
 import type { Target } from './selected.js';
-
-/** Beside the holders'. A fault that is left out seems to have just begun. */
-const maxOtherFaults = 200;
 
 /** To be starting is no fault. */
 function currentFaults(target: Target, faults: Faults, now: number): TargetFault[] {

@@ -10,6 +10,9 @@ export type Faults = ReadonlyMap<string, TargetFault>;
 /** How long a fault counts against a target. */
 export const recentMs = 15 * 60_000;
 
+/** How many are remembered beside the holders'. One that is left out seems to have just begun. */
+export const maxOtherFaults = 200;
+
 export function knownFaults({ state }: Claim): Faults {
   return indexBy(state.memory.faults, ({ uid }) => uid);
 }

@@ -5,7 +5,7 @@ import { departureTaints, hintTaints } from '../../model/keys.js';
 import { isHint, type Notice, type Silence } from '../../model/notice.js';
 import { wholeSeconds } from '../../model/time.js';
 import { type Context, earliest } from '../context.js';
-import { type Faults, unreadySince } from './faults.js';
+import { type Faults, maxOtherFaults, unreadySince } from './faults.js';
 
 /**
  * From the best to the worst. Not Ready says that a kubelet has a problem, and not that traffic has stopped. So a node
@@ -22,6 +22,8 @@ export interface Verdict {
   cause?: 'Unreachable' | 'Stopped';
   /** It is leaving by a warning that may not come true for days, and is otherwise healthy. */
   hasOnlyHint?: boolean;
+  /** It has such a warning, and is within its grace period for not being Ready. */
+  hasHintInGrace?: boolean;
   suspectSince?: number;
   /** When time alone will change it. */
   changesAt?: number;
@@ -53,14 +55,15 @@ const healthOfState: Record<InstanceState, Health> = {
 };
 
 /** Of equals, a hint says less than another reason to leave, and a known death more than another failure. */
-function severity({ health, hasOnlyHint, cause }: Verdict): number {
-  return healths.indexOf(health) + (hasOnlyHint ? -0.5 : 0) + (health === 'failed' && cause ? 0.5 : 0);
+function severity({ health, hasOnlyHint, hasHintInGrace, cause }: Verdict): number {
+  const ofHint = hasHintInGrace ? -0.25 : hasOnlyHint ? -0.5 : 0;
+  return healths.indexOf(health) + ofHint + (health === 'failed' && cause ? 0.5 : 0);
 }
 
 function worst(first: Verdict, second: Verdict): Verdict {
   const [worse, other] = severity(second) > severity(first) ? [second, first] : [first, second];
   const hasMore = worse.hasOnlyHint && other.health !== 'healthy' && !other.hasOnlyHint;
-  return hasMore ? { ...worse, hasOnlyHint: false } : worse;
+  return hasMore ? { ...worse, hasOnlyHint: false, hasHintInGrace: other.health === 'notReady' } : worse;
 }
 
 /** Whether it may be carrying no traffic. */
@@ -197,8 +200,10 @@ export interface Readiness {
 function containerHealth(pod: Pod, { graceSeconds, wasReady, faults }: Readiness, now: number): Verdict {
   if (pod.containersReady) return healthy;
   const hasBeenReady = wasReady || pod.readyChangedAt - pod.startedAt > firstStatusMs;
+  // The memory has no room to time its grace period, which would begin anew in every pass.
+  const isUntimed = !wasReady && faults.size >= maxOtherFaults && !faults.has(pod.uid);
   const changesAt = hasBeenReady
-    ? unreadySince(pod, faults, now) + graceSeconds * 1000
+    ? unreadySince(pod, faults, now) + (isUntimed ? 0 : graceSeconds * 1000)
     : Math.max(pod.createdAt, Math.min(pod.startedAt, pod.readyChangedAt)) + startingMs;
   if (now >= changesAt) return { health: 'failed', summary: 'has containers that are not ready' };
   return hasBeenReady ? { ...healthy, changesAt } : { health: 'starting', summary: 'is starting', changesAt };

@@ -116,7 +116,7 @@ function podTarget(pod: Pod, spec: ClaimSpec, wasReady: boolean, faults: Faults,
   const verdict = podHealth(pod, ofNode, { graceSeconds: spec.podUnreadySeconds, wasReady, faults }, context.now);
   if (!node || !pod.ip || verdict.health === 'gone') return { ...identity(pod), ...verdict, zone: '' };
   const isOnHost = pod.hostNetwork || spec.attachTo === 'Node';
-  const isUnready = verdict.health === 'failed' && ofNode?.health === 'healthy';
+  const isUnready = verdict.health === 'failed' && (ofNode?.health === 'healthy' || ofNode?.hasOnlyHint);
   const rank = isUnready ? { rank: ranks.unready } : rankOf(verdict, node);
   return {
     ...identity(pod),

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { dueAtOf, leaseRef, privilegedScope } from '../../../lib/model/scopes.js';
-import type { World } from '../../simulation/world.js';
-import { allocated, egress, expectNoWrite, gateway, readyNodes, service, settle, sip } from '../support.js';
+import { World } from '../../simulation/world.js';
+import { allocated, egress, expectNoWrite, gateway, onSipPods, readyNodes, service, settle, sip } from '../support.js';
 
 /** One pass, as for the forwarder, which calls again when work is due. */
 const pass = (world: World) => world.run({ kind: 'change', callsBack: true });
@@ -285,6 +285,32 @@ describe('a hint', () => {
     expect(world.holderOf(address)).toBe('b');
   });
 
+  test.each(Object.entries(hints))(
+    'by %s does not end the grace period of a holder that is not Ready',
+    async (_, hint) => {
+      const { world, address } = await gateway();
+      await hint(world, 'b');
+      await hint(world, 'a');
+      world.setReady('a', false);
+      await pass(world);
+      expect(world.holderOf(address)).toBe('a');
+      await world.advance(31_000);
+      await pass(world);
+      expect(world.holderOf(address)).toBe('b');
+    },
+  );
+
+  test('does not keep a free address from a pod that is unready', async () => {
+    const world = new World();
+    world.addNode('n');
+    world.addPod('a', { node: 'n', ...sip, ready: false });
+    await hints.maintenance(world, 'n');
+    await world.advance(600_000);
+    world.applyClaim('sip', { target: onSipPods });
+    await world.run();
+    expect(world.holders()).toEqual(['a']);
+  });
+
   test('does not hide that a node is cordoned, or has no network', async () => {
     const { world, address } = await gateway();
     world.addNode('c', { ...egress, taints: ['node.cilium.io/agent-not-ready'] });
@@ -334,4 +360,20 @@ test('a last resort gets no ready label while another holder serves', async () =
   world.stop('a');
   await world.run({ kind: 'change', callsBack: true });
   expect([world.holders().toSorted(), readyNodes(world)]).toEqual([['b', 'c'], ['b']]);
+});
+
+test('an address does not go round among more unready pods than a claim has room to remember', async () => {
+  const { world } = await service();
+  const names = Array.from({ length: 220 }, (_, index) => `p${index}`);
+  for (const name of names) {
+    world.addNode(name);
+    world.addPod(name, { node: name, ...sip });
+  }
+  await settle(world);
+  for (const name of ['a', ...names]) world.setPodReady(name, false);
+  for (let passes = 0; passes < 4; passes++) {
+    await pass(world);
+    expect(world.holders()).toEqual(['a']);
+    await world.advance(11_000);
+  }
 });

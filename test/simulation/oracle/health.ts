@@ -19,10 +19,10 @@ export const startingMs = 10 * 60_000;
 const surely = (state: number): Health => ({ best: state, worst: state });
 const perhaps = (state: number): Health => ({ best: healthy, worst: state });
 
-/** A hint is all that is wrong only with one that is otherwise healthy. */
+/** A hint is all that is wrong only with one that is otherwise healthy, and ends no grace period. */
 function worse(a: number, b: number): number {
   const most = Math.max(a, b);
-  return Math.min(a, b) === hinted && most > hinted ? Math.max(most, leaving) : most;
+  return Math.min(a, b) === hinted && most > hinted && most !== notReady ? Math.max(most, leaving) : most;
 }
 
 function worstOf(...all: (Health | false | undefined)[]): Health {

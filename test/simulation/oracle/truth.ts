@@ -20,6 +20,7 @@ import {
   failed,
   type Health,
   healthy,
+  hinted,
   isTrue,
   nodeHealth,
   podHealth,
@@ -172,7 +173,7 @@ export function podTarget(frame: Frame, pod: PodObject, claim?: Claim): Target {
     isOtherwiseHealthy: host?.isOtherwiseHealthy && !deletionTimestamp && !byContainers(frame, pod),
     takesNone: host?.takesNone || !!deletionTimestamp,
     mayTakeNone: host?.mayTakeNone,
-    isOnSoundNode: host?.otherSigns.best === healthy && isTrue(host.node, 'Ready'),
+    isOnSoundNode: !!host && host.otherSigns.best <= hinted && isTrue(host.node, 'Ready'),
     isOver: pod.status?.phase === 'Succeeded',
   };
 }
