@@ -292,19 +292,3 @@ describe('--logmein', () => {
     expect(ec2.writes).toEqual([]);
   });
 });
-
-test("an allocation that has lost all its tags is its claim's again once the claim's advice is followed", async () => {
-  await sandbox.addNode('a', egressNode);
-  await sandbox.applyClaim('egress', { ...egress, addresses: { allocate: { count: 1 } } });
-  await sandbox.reconcile.invoke({});
-  const [{ allocationId }] = ec2.addresses();
-  ec2.changeAddress(allocationId, { tags: {} });
-  await sandbox.reconcile.invoke({});
-  const [, args = ''] = /eipctl adopt (\S+ -n [\w-]+)/.exec((await sandbox.readyCondition('egress')).message) ?? [];
-
-  expect((await adopt(...args.split(' '))).code).toBe(0);
-
-  await sandbox.reconcile.invoke({});
-  expect(await sandbox.readyCondition('egress')).toMatchObject({ status: 'True' });
-  expect(ec2.addresses()).toMatchObject([{ allocationId, tags: { [claim]: 'eip-system/egress' } }]);
-});

@@ -1,19 +1,15 @@
 /** What an adoption would do to the claims that use the address now. */
-
 import { previewPass } from '../../doctor/preview.js';
 import type { Claim } from '../../model/claim.js';
 import { attempt } from '../../model/faults.js';
 import type { Ports } from '../../model/ports.js';
 import { mayUse } from '../../model/rights.js';
-import { everyScope } from '../../model/scopes.js';
 import { selectsByTags } from '../../model/selection.js';
 import type { Settings } from '../../model/settings.js';
 import type { Tags } from '../../model/tags.js';
-import { readClaims } from '../../pass/observe/claims.js';
-import { native } from '../../sources/native/index.js';
 import type { Session } from '../cluster/session.js';
 import { describeAddress } from './address-names.js';
-import { type Adoption, type AdoptionRequest, planAdoption, rightsByAnyTool, tagsAfter } from './adoption.js';
+import { type Adoption, rightsByAnyTool, tagsAfter } from './adoption.js';
 
 function canUse({ key, namespace, spec }: Claim, tags: Tags, settings: Settings): boolean {
   const rights = rightsByAnyTool({ tags }, settings);
@@ -42,28 +38,5 @@ export async function lossesOf(adoptions: Adoption[], session: Session, ports: P
     const claim = users.get(address.allocationId);
     if (!claim || !canUse(claim, address.tags, settings) || canUse(claim, tagsAfter(adoption), settings)) return [];
     return `${describeAddress(address)} is in use by the claim ${claim.key}, which would lose it and stop failing it over.`;
-  });
-}
-
-/** An allocation that has lost its tags goes back to the claim that records it, if that may use it afterwards. */
-export async function withRecordedOwners(
-  requests: AdoptionRequest[],
-  { settings }: Session,
-  ports: Ports,
-): Promise<AdoptionRequest[]> {
-  const isUntagged = ({ address }: AdoptionRequest): boolean => !rightsByAnyTool(address, settings).cluster;
-  if (!requests.some(isUntagged)) return requests;
-  const read = await attempt(readClaims(everyScope, { ports, settings, sources: [native] }));
-  const claims = read.known ? read.value.claims.filter(({ spec }) => spec?.addresses.kind === 'allocate') : [];
-  return requests.map((request) => {
-    const rights = rightsByAnyTool({ tags: tagsAfter(planAdoption(request, settings)) }, settings);
-    const [owner, ...others] = claims.filter(
-      ({ namespace, state }) =>
-        mayUse(rights, namespace, settings) &&
-        state.addresses.some(
-          ({ allocationId, borrowed }) => allocationId === request.address.allocationId && !borrowed,
-        ),
-    );
-    return isUntagged(request) && owner && others.length === 0 ? { ...request, claim: owner.key } : request;
   });
 }

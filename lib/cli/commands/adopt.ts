@@ -5,7 +5,7 @@ import type { Ports } from '../../model/ports.js';
 import type { RouteTable } from '../../model/routes.js';
 import { type Tags, tagProblem } from '../../model/tags.js';
 import { findAddresses, parseAddressNames, splitNames } from '../addresses/address-names.js';
-import { lossesOf, withRecordedOwners } from '../addresses/adopt-claims.js';
+import { lossesOf } from '../addresses/adopt-claims.js';
 import { logmeinRequests } from '../addresses/adopt-logmein.js';
 import { adoptionWarnings } from '../addresses/adopt-warnings.js';
 import { type AdoptionRequest, adoptionRefusal, planAdoption } from '../addresses/adoption.js';
@@ -56,8 +56,10 @@ async function planAll(names: string[], options: Options, session: Session, port
     return plan(requests, [], refusals);
   }
   const tables = await findTables(names.filter(isTableId), ports, aws.region);
-  const requests = addresses.map((address) => ({ address, namespace, takeover, tags }));
-  return plan(await withRecordedOwners(requests, session, ports), tables);
+  return plan(
+    addresses.map((address) => ({ address, namespace, takeover, tags })),
+    tables,
+  );
 }
 
 function addTag(text: string, earlier: Tags = {}): Tags {

@@ -57,8 +57,19 @@ function isCopiedRecord({ rights }: KnownAddress, { claim }: ClaimView): boolean
 }
 
 function whyRetagged(address: KnownAddress, view: ClaimView, context: Context): Problem {
-  const { publicIp, rights } = address;
+  const { publicIp, allocationId, rights } = address;
   const { key, namespace } = view.claim;
+  // An adoption would not make it the claim's allocation again.
+  if (!view.claim.forgeable && rights.cluster === undefined && (rights.namespace ?? namespace) === namespace) {
+    const tags = {
+      [tagKeys.cluster]: context.settings.clusterName,
+      [tagKeys.namespace]: namespace,
+      [tagKeys.claim]: key,
+    };
+    const list = Object.entries(tags).map(([name, value]) => `Key=${name},Value=${value}`);
+    const message = `${publicIp} has lost its tags, so it is left alone and not replaced. An administrator can set them again: aws ec2 create-tags --resources ${allocationId} --tags ${list.join(' ')}`;
+    return { reason: 'AddressNotTagged', message };
+  }
   if (!mayUse(rights, namespace, context.settings)) return notTagged(address, view, context);
   const message = `${publicIp} is not tagged as this claim's allocation, so it is left alone and not replaced. An administrator can set ${tagKeys.claim}=${key}, or a claim can name it in addresses.existing.`;
   return { reason: 'AddressNotTagged', message };

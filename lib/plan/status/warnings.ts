@@ -24,7 +24,9 @@ const tagsRemoved: Check = ({ owned }) => {
   if (owned.view.claim.forgeable) return undefined;
   const blocked = addressesIn(withDisposition(owned.addresses, 'blocked'));
   const ips = blocked.flatMap(({ rights, publicIp }) => (rights.cluster === undefined ? publicIp : []));
-  const message = `Failover has stopped for ${someOf(ips)}, because the tag ${tagKeys.cluster} is missing. Terraform removes tags that it does not know: add the prefix ${keyPrefix} to its ignore_tags, and then run eipctl adopt ${ips[0]} -n ${owned.view.claim.namespace}${ips.length > 1 ? ', and the same for the others' : ''}.`;
+  const allocates = owned.view.spec?.addresses.kind === 'allocate';
+  const remedy = allocates ? "run the command in the claim's Ready condition" : 'run eipctl adopt';
+  const message = `Failover has stopped for ${someOf(ips)}, because the tag ${tagKeys.cluster} is missing. Terraform removes tags that it does not know: add the prefix ${keyPrefix} to its ignore_tags, and then ${remedy}.`;
   return ips.length > 0 ? { reason: 'AddressNotTagged', message } : undefined;
 };
 

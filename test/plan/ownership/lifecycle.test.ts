@@ -172,3 +172,16 @@ describe('perTarget', () => {
     expect([world.ec2Writes(), existingIds(world).length, reasonOf(world, 'db')]).toEqual([[], 2, 'NoAddress']);
   });
 });
+
+test("an allocation that has lost all its tags is its claim's again once the claim's advice is followed", async () => {
+  const { world, ids } = await allocated({ count: 1 });
+  world.ec2.changeAddress(ids[0], { tags: {} });
+  await world.run();
+  const { message } = world.readyCondition('egress');
+  const tags = Object.fromEntries(
+    [...message.matchAll(/Key=(\S+),Value=(\S+)/g)].map(([, key, value]) => [key, value]),
+  );
+  world.ec2.changeAddress(/--resources (\S+)/.exec(message)[1], { tags });
+  await world.run();
+  expect([reasonOf(world, 'egress'), existingIds(world)]).toEqual(['Attached', ids]);
+});
