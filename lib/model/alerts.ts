@@ -40,6 +40,13 @@ function hasFixedSize({ spec }: Claim): boolean {
   return spec?.addresses.kind === 'existing' || (spec?.addresses.kind === 'allocate' && 'count' in spec.addresses.size);
 }
 
+function inOrder(...times: (string | undefined)[]): string[] {
+  return sortBy(
+    times.filter((at) => at !== undefined),
+    (at) => [Date.parse(at)],
+  );
+}
+
 /** An address that has never had a holder carries no traffic yet. */
 function outageOf(claim: Claim, now: number): Trouble | undefined {
   const { condition, addresses, history } = claim.state;
@@ -47,20 +54,21 @@ function outageOf(claim: Claim, now: number): Trouble | undefined {
   const idle = new Set(
     addresses.flatMap(({ holder, lastHolder, publicIp }) => (lastHolder && !holder ? publicIp : [])),
   );
-  const departures = history.filter(({ publicIp, to, at }) => !to && idle.has(publicIp) && isRecent(at, now));
-  // Of each address, only its latest departure counts.
-  const lefts = departures.filter((each) => each === departures.find(({ publicIp }) => publicIp === each.publicIp));
-  const left = hasFixedSize(claim) ? lefts.at(-1) : undefined;
+  const departures = [...idle].flatMap((ip) => history.find(({ publicIp, to }) => !to && publicIp === ip) ?? []);
+  const recent = sortBy(
+    departures.filter(({ at }) => isRecent(at, now)),
+    ({ at }) => [Date.parse(at)],
+  );
+  const [first, last] = [hasFixedSize(claim) ? recent[0] : undefined, recent.at(-1)];
   if (condition.status === 'False') {
     if (!outageReasons.includes(condition.reason) && idle.size === 0) return undefined;
-    const times = [condition.lastTransitionTime, left?.at, lefts[0]?.at].flatMap((at) => at ?? []);
-    const [since = '', ...later] = sortBy(times, (at) => [Date.parse(at)]);
-    return { since, worseSince: later.at(-1), message: condition.message };
+    const { lastTransitionTime: unreadyAt, message } = condition;
+    const [since = unreadyAt] = inOrder(unreadyAt, first?.at);
+    return { since, worseSince: inOrder(unreadyAt, last?.at).at(-1), message };
   }
-  if (!left) return undefined;
-  const latest = lefts[0] ?? left;
-  const message = `${latest.publicIp} left ${latest.from}, and has no holder. Cause: ${latest.cause}.`;
-  return { since: left.at, worseSince: latest.at, message };
+  if (!first || !last) return undefined;
+  const message = `${last.publicIp} left ${last.from}, and has no holder. Cause: ${last.cause}.`;
+  return { since: first.at, worseSince: last.at, message };
 }
 
 function conditionOf({ state }: Claim, type: OtherCondition['type']): Trouble | undefined {

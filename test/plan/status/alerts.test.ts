@@ -55,6 +55,15 @@ describe('an address with no working holder', () => {
     expect(await alertsAfter(world, minute)).toEqual(['new addressDown']);
   });
 
+  test('of a claim that has scaled down before still gets time for its holder to be replaced', async () => {
+    const { world } = await allocated({ perTarget: { max: 2 } }, ['a', 'b']);
+    await world.run(world.terminate('a'));
+    expect(await alertsAfter(world, 180 * minute)).toEqual([]);
+    world.stop('b');
+    await world.run({ kind: 'change', callsBack: true });
+    expect([await alertsAfter(world, 10_000), await alertsAfter(world, minute)]).toEqual([[], ['new addressDown']]);
+  });
+
   test("is no urgent alert if it is a tenant's", async () => {
     const world = new World();
     world.addNode('n');
