@@ -14,7 +14,7 @@ import { kinds } from '../../manifests/objects.js';
 import { systemClock } from '../../model/clock.js';
 import { isFault } from '../../model/faults.js';
 import { InputError } from '../../model/input.js';
-import { indexBy } from '../../model/lists.js';
+import { indexBy, someOf } from '../../model/lists.js';
 import type { Cluster } from '../../model/ports.js';
 import type { CompatMode } from '../../model/settings.js';
 import type { Lease } from '../../pass/lease/held-lease.js';
@@ -88,11 +88,13 @@ async function replaceAll(entries: Entry[], lock: Lock, { terminal }: Job): Prom
   await forEach(inside, (claim) => lock.run(remove, claim));
   // One that is stuck does not leave the claims of the others missing.
   const stuck = new Map<Entry, unknown>();
-  for (const container of containers) {
-    const waiting = printable(`Waiting for ${describe(container)} to go`);
-    await withProgress(terminal, waiting, lock.run(waitUntilGone, container))
-      .then(() => lock.run(recreate, container))
-      .catch((error) => stuck.set(container, error));
+  const orStuck = (step: Step, container: Entry): Promise<unknown> =>
+    lock.run(step, container).catch((error) => stuck.set(container, error));
+  const waits = Promise.all(containers.map((container) => orStuck(waitUntilGone, container)));
+  if (containers.length > 0)
+    await withProgress(terminal, printable(`Waiting for ${someOf(containers.map(describe))} to go`), waits);
+  for (const container of containers.filter((each) => !stuck.has(each))) {
+    await orStuck(recreate, container);
     await lock.take();
   }
   const housed = inside.filter((claim) => ![...stuck.keys()].some((container) => contains(container, claim)));
