@@ -13,6 +13,11 @@ export const recentMs = 15 * 60_000;
 /** How many are remembered beside the holders'. One that is left out seems to have just begun. */
 export const maxOtherFaults = 200;
 
+/** One that has ended makes room for another. */
+export function isFull(faults: Faults): boolean {
+  return [...faults.values()].filter(({ endedAt }) => !endedAt).length >= maxOtherFaults;
+}
+
 export function knownFaults({ state }: Claim): Faults {
   return indexBy(state.memory.faults, ({ uid }) => uid);
 }

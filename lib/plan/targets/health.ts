@@ -5,7 +5,7 @@ import { departureTaints, hintTaints } from '../../model/keys.js';
 import { isHint, type Notice, type Silence } from '../../model/notice.js';
 import { wholeSeconds } from '../../model/time.js';
 import { type Context, earliest } from '../context.js';
-import { type Faults, maxOtherFaults, unreadySince } from './faults.js';
+import { type Faults, isFull, unreadySince } from './faults.js';
 
 /**
  * From the best to the worst. Not Ready says that a kubelet has a problem, and not that traffic has stopped. So a node
@@ -201,7 +201,7 @@ function containerHealth(pod: Pod, { graceSeconds, wasReady, faults }: Readiness
   if (pod.containersReady) return healthy;
   const hasBeenReady = wasReady || pod.readyChangedAt - pod.startedAt > firstStatusMs;
   // The memory has no room to time its grace period, which would begin anew in every pass.
-  const isUntimed = !wasReady && faults.size >= maxOtherFaults && !faults.has(pod.uid);
+  const isUntimed = !wasReady && !faults.has(pod.uid) && isFull(faults);
   const changesAt = hasBeenReady
     ? unreadySince(pod, faults, now) + (isUntimed ? 0 : graceSeconds * 1000)
     : Math.max(pod.createdAt, Math.min(pod.startedAt, pod.readyChangedAt)) + startingMs;
