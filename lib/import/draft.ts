@@ -19,7 +19,7 @@ export interface ImportContext {
   reclaimPolicy: 'Retain' | 'Release';
   idsMatching(filters: AddressFilters): Promise<string[]>;
   /** Who would lose the address if that claim got it, if anybody. */
-  formerOwner(request: { address: Address; namespace: string; claim: string }): string | undefined;
+  formerOwner(request: { address: Address; namespace: string; claim?: string }): string | undefined;
   /** Tells the user of something that the claims do not carry over. */
   note(text: string): void;
 }

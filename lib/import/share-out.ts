@@ -1,7 +1,9 @@
 /** Which addresses each claim gets. The old tools share a pool among their targets, but an address has one claim. */
+
 import type { Address } from '../model/ec2.js';
 import { sortBy } from '../model/lists.js';
 import { claimKey, nativeSource } from '../model/rights.js';
+import { tagKeys } from '../model/tags.js';
 import type { Draft, ImportContext } from './draft.js';
 
 export interface Shares {
@@ -17,6 +19,13 @@ function formerOwner(address: Address, draft: Draft, context: ImportContext): st
   return context.formerOwner({ address, namespace: draft.namespace, claim: keyOf(draft) });
 }
 
+/** An adoption within one namespace leaves an allocation its claim's. */
+function howToTake(address: Address, { namespace }: Draft, context: ImportContext): string {
+  return context.formerOwner({ address, namespace })
+    ? `eipctl adopt ${address.publicIp} --cluster-name ${context.settings.clusterName} --namespace ${namespace} --takeover --force`
+    : `aws ec2 delete-tags --resources ${address.allocationId} --tags Key=${tagKeys.claim}`;
+}
+
 /** An address that is in use stays with its holder's claim. */
 function shareHeld(drafts: Draft[], takers: Map<Address, Draft>, context: ImportContext): string[] {
   const refusals: string[] = [];
@@ -24,7 +33,8 @@ function shareHeld(drafts: Draft[], takers: Map<Address, Draft>, context: Import
     for (const address of draft.held.filter((each) => !takers.has(each))) {
       takers.set(address, draft);
       const owner = formerOwner(address, draft, context);
-      if (owner) refusals.push(`${draft.from} uses ${address.publicIp}, whose tags say that it belongs to ${owner}.`);
+      const use = `${draft.from} uses ${address.publicIp}, whose tags say that it belongs to ${owner}`;
+      if (owner) refusals.push(`${use}. To take it from there: ${howToTake(address, draft, context)}`);
     }
   }
   return refusals;

@@ -268,6 +268,25 @@ describe('tags', () => {
     expect(result).toMatchObject({ code: 4, stdout: '', stderr: expect.stringContaining('the cluster blue') });
     expect(ec2.writes).toEqual([]);
   });
+
+  test.each([
+    { cluster: 'blue', namespace: 'voice' },
+    { cluster: 'sandbox', namespace: 'voice' },
+    { cluster: 'sandbox', namespace: 'eip-system', claim: 'eip-system/old' },
+  ])('that give a held address to %j no longer do once the advice is followed', async (owner) => {
+    const tags = Object.fromEntries(Object.entries(owner).map(([key, value]) => [`elasticip.eks/${key}`, value]));
+    await addServedNode(sandbox, 'a', edge, { ...dev, ...tags });
+    await kubeip();
+    const { stderr } = await runImport(sandbox, ['kubeip', '--adopt', '--yes']);
+
+    const [, adoption, id, Key] = /eipctl (adopt .*--force)|delete-tags --resources (\S+) --tags Key=(\S+)/.exec(
+      stderr,
+    );
+    if (adoption) await eipctlHere(sandbox, adoption.split(' '));
+    else await ec2.call('DeleteTags', { Resources: [id], Tags: [{ Key }] });
+
+    expect((await runImport(sandbox, ['kubeip', '--adopt', '--yes'])).code).toBe(0);
+  });
 });
 
 test('doctor points to import', async () => {
