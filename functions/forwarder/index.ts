@@ -20,7 +20,7 @@ async function main(): Promise<void> {
   const client = createKubeClient(loadClusterAccess());
   const signalled = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const sources = sourcesFor(settings);
-  const { post, problems: signingProblems } = webhookClient(webhook);
+  const { post, problems: signingProblems } = webhookClient(webhook, settings.namespace);
   const forwarder = startForwarder({
     settings,
     sources,

@@ -18,9 +18,9 @@ const connectTimeoutMs = 5_000;
 const stsTimeouts = { connectionTimeout: connectTimeoutMs, requestTimeout: 10_000, throwOnRequestTimeout: true };
 
 /** The SDK's own message is that of the last provider that it tried, which is never the one to blame. */
-const noCredentials =
+const noCredentials = (namespace: string): string =>
   'This pod has no AWS credentials. Check the eks-pod-identity-agent add-on, or the OIDC provider with IRSA. ' +
-  'A pod gets them only when it is created: kubectl rollout restart deployment/eip-reconciler-forwarder';
+  `A pod gets them only when it is created: kubectl -n ${namespace} rollout restart deployment/eip-reconciler-forwarder`;
 
 /** The `Date` header drops the fraction of its second. */
 const dateResolutionMs = 1_000;
@@ -34,7 +34,7 @@ export interface WebhookClient {
   problems(): string[];
 }
 
-export function webhookClient({ url, region }: Webhook): WebhookClient {
+export function webhookClient({ url, region }: Webhook, namespace: string): WebhookClient {
   const isInvoke = invokePath.test(url.pathname);
   let problems = ['No request has been signed yet'];
   // This node's clock can be minutes wrong, so the time is that of Lambda's latest answer. It is up to a second ahead,
@@ -67,7 +67,9 @@ export function webhookClient({ url, region }: Webhook): WebhookClient {
     } catch (error) {
       const { name, message } = error as Error;
       const problem =
-        name === 'CredentialsProviderError' ? noCredentials : `This pod cannot get AWS credentials: ${message}`;
+        name === 'CredentialsProviderError'
+          ? noCredentials(namespace)
+          : `This pod cannot get AWS credentials: ${message}`;
       problems = [problem];
       throw new Error(problem);
     }

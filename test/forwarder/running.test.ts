@@ -104,7 +104,9 @@ test('without credentials it says what to check', async () => {
     AWS_SECRET_ACCESS_KEY: undefined,
   });
 
-  await eventually(() => expect(forwarder.stderr).toMatch(/no AWS credentials.*eks-pod-identity-agent/));
+  await eventually(() =>
+    expect(forwarder.stderr).toMatch(/no AWS credentials.*eks-pod-identity-agent.*kubectl -n eip-system/),
+  );
 });
 
 test('without credentials it is not ready, and says why', async () => {
