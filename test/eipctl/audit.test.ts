@@ -201,6 +201,20 @@ test('the next sweep makes up for a record that a killed function took with it, 
   });
 });
 
+test('an address that was retained and then released is no part of how things stood afterwards', async () => {
+  await sandbox.applyClaim('spare', { addresses: { allocate: { count: 1 } } });
+  await pass();
+  const { publicIp } = await ownAddress('spare');
+  await sandbox.deleteClaim('spare');
+  await pass();
+  const standing = () => history('--since', new Date().toISOString());
+  expect(await standing()).toMatchObject([{ event: 'Unclaimed', publicIp }]);
+
+  expect((await run('release', publicIp, '--yes')).code).toBe(0);
+
+  expect(await standing()).toEqual([]);
+});
+
 test('a sweep adds nothing to the history of moves that have their records', async () => {
   const { publicIp } = await addGateways();
   await sandbox.reconcile.invoke(scheduledEvent());

@@ -86,10 +86,12 @@ function stateAfter(entries: Entry[], subject: string | undefined): Entry[] {
       trackOf,
     ).values(),
   );
+  const ended = new Set([...latest].filter(({ event }) => endings.includes(event)).map(subjectOf));
   return entries.filter((entry) => {
     // An address's own records do not tell that a route has since gone to another.
     if (!latest.has(entry) || (entry.routeTableId && subject && entry.publicIp === subject)) return false;
-    return endings.includes(entry.event) ? subject !== undefined : isPlacement(entry) || entry.event === 'Unclaimed';
+    if (!subject && ended.has(subjectOf(entry))) return false;
+    return isPlacement(entry) || entry.event === 'Unclaimed';
   });
 }
 
