@@ -1,10 +1,13 @@
 /** Which holders the forwarder's probes cover, by what its replicas write in their Lease. */
 
+import { forwarderSelector } from '../manifests/index.js';
 import { attempt } from '../model/faults.js';
+import { resources } from '../model/kube.js';
 import { groupBy, someOf } from '../model/lists.js';
 import type { ClaimPlan } from '../model/plan.js';
 import type { Cluster } from '../model/ports.js';
 import { type Coverage, probeLeaseRef, replicaEntries } from '../model/probes.js';
+import { podView } from '../model/views.js';
 import type { Preview } from './preview.js';
 
 /** Why a node's silence would go unnoticed, or `undefined` if some replica would notice it. */
@@ -23,8 +26,14 @@ export function holderNodesOf({ claim, state }: ClaimPlan, { snapshot }: Preview
   });
 }
 
+/** A replica that is killed leaves its entry, and only another replica removes that. */
 export async function readReplicas(cluster: Cluster, namespace: string): Promise<Coverage[]> {
-  return [...replicaEntries(await cluster.get(probeLeaseRef(namespace))).values()];
+  const [lease, pods] = await Promise.all([
+    cluster.get(probeLeaseRef(namespace)),
+    attempt(cluster.listAs(resources.pod, { namespace, selector: forwarderSelector }, (pod) => podView(pod))),
+  ]);
+  const areAllDown = pods.known && pods.value.length > 0 && !pods.value.some(({ containersReady }) => containersReady);
+  return areAllDown ? [] : [...replicaEntries(lease).values()];
 }
 
 /** Who would notice that a claim's holder has fallen silent. */

@@ -5,6 +5,8 @@ import { parse, stringify } from 'yaml';
 import { egress, egressNode, eipctl, eipctlHere, recordDeployment } from '../../tools/sandbox/eipctl.js';
 import { eventually } from '../../tools/support/eventually.js';
 import { useSandbox } from '../sandbox/vitest.js';
+import { forwarderPod } from './installation.js';
+import { reportCoverage } from './problems/probes.js';
 
 const sandbox = await useSandbox();
 const { ec2 } = sandbox;
@@ -54,6 +56,17 @@ test('status shows routes and who would find a dead holder, and a plan and a dry
   const { actions } = await sandbox.reconcile.configure({ settings: { dryRun: true } }).invoke({});
   expect(actions).toContainEqual(expect.objectContaining({ type: 'replaceRoute', subject, outcome: 'planned' }));
   expect(ec2.writes).toEqual([]);
+});
+
+test('status does not believe what a forwarder that is down has left in its Lease', async () => {
+  await addGateways();
+  await sandbox.addPod('forwarder-1', { node: 'b', ...forwarderPod });
+  await reportCoverage(sandbox, { answering: ['a', 'b'] });
+  expect((await run('status')).stdout).toMatch(/eip-system\/egress +True .* probes +-\n/);
+
+  await sandbox.setPodReady('forwarder-1', false);
+
+  expect((await run('status')).stdout).toContain('no forwarder is probing');
 });
 
 test('with the API server down, status shows what EC2 knows and says what it cannot', async () => {

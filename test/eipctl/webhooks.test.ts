@@ -101,3 +101,16 @@ test.each(kinds)('the command that doctor prints lets a failover past a %s that 
   expect((await sandbox.readNode('b')).metadata.labels).toHaveProperty(['elasticip.eks/egress-ready']);
   expect((await doctorCheck(sandbox, 'admission-webhooks')).status).toBe('ok');
 });
+
+test.each([
+  ['pods', /writes to Pod eip-system\/db\..*drained/],
+  ['pods/status', /writes to Pod eip-system\/db\..*readiness gate/],
+])("a webhook on %s is named if it matches a claim's pod", async (resource, says) => {
+  await sandbox.addPod('db', { node: 'a', gates: ['elasticip.eks/attached'] });
+  await sandbox.applyClaim('db', { target: { pod: 'db' } });
+  await addWebhook(on([resource]));
+
+  expect((await doctorCheck(sandbox, 'admission-webhooks')).findings).toMatchObject([
+    { cause: expect.stringMatching(says) },
+  ]);
+});

@@ -1,4 +1,4 @@
-import { describeClaim } from '../../model/claim.js';
+import { type ClaimSpec, describeClaim } from '../../model/claim.js';
 import type { Node } from '../../model/cluster.js';
 import { indexBy, someOf } from '../../model/lists.js';
 import type { Target } from '../../plan/targets/targets.js';
@@ -12,14 +12,17 @@ function howToRestore(unfit: Target[]): string {
   return cordoned ? `Once its maintenance is over, run "kubectl uncordon ${cordoned.holder.name}"` : 'Fix that';
 }
 
+function isForEveryNode({ marks, addresses }: ClaimSpec): boolean {
+  return marks.startupTaint !== undefined || (addresses.kind === 'allocate' && 'perTarget' in addresses.size);
+}
+
 export const standby: Check = {
   name: 'standby',
   expects: 'Every gateway claim has a standby',
   async run({ preview }) {
     const { plan, claims } = await preview();
     const plans = indexBy(plan.claims, ({ claim }) => claim.key);
-    // A startup taint says that every node is meant to hold an address.
-    const gateways = claims.filter(({ spec }) => spec.target.kind === 'nodes' && !spec.marks.startupTaint);
+    const gateways = claims.filter(({ spec }) => spec.target.kind === 'nodes' && !isForEveryNode(spec));
     return gateways.flatMap(({ claim, targets }) => {
       const { state, notStandbys = [] } = plans.get(claim.key) ?? {};
       if (targets.length === 0 || state?.standbys !== 0) return [];

@@ -57,6 +57,22 @@ function nodeWrites({ targets }: ActiveTargets): FailoverWrite[] {
   );
 }
 
+function podWrites({ targets }: ActiveTargets): FailoverWrite[] {
+  return targets.flatMap(({ object }) => {
+    if (object?.kind !== 'Pod') return [];
+    const { labels, namespace, name, gated } = object;
+    const write = {
+      resource: resources.pod,
+      operation: 'UPDATE',
+      labels,
+      namespace,
+      subject: `Pod ${namespace}/${name}`,
+    } as const;
+    const ofGate = { ...write, subresource: 'status', effect: "a new holder's readiness gate stays shut" } as const;
+    return [{ ...write, effect: 'an address does not leave a pod that is drained' }, ...(gated ? [ofGate] : [])];
+  });
+}
+
 async function failoverWrites(facts: Facts): Promise<(FailoverWrite & Write)[]> {
   const claims = (await hasTargets(facts)) ? (await facts.preview()).claims : [];
   const namespaces = await facts.cluster().list(kinds.namespace);
@@ -65,6 +81,7 @@ async function failoverWrites(facts: Facts): Promise<(FailoverWrite & Write)[]> 
     ...leaseWrites(facts.settings.namespace),
     ...claims.map((claim) => claimWrite(claim, facts)),
     ...claims.flatMap(nodeWrites),
+    ...claims.flatMap(podWrites),
   ].map((write) => {
     const { namespace: name } = write;
     return name ? { ...write, namespaceLabels: labels.get(name) ?? { 'kubernetes.io/metadata.name': name } } : write;

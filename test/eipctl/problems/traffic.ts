@@ -86,6 +86,18 @@ export const ofTraffic: Problem[] = [
     (sandbox) => sandbox.deleteNode('gateway-b'),
   ],
   [
+    'standby',
+    'each node is to have an address of its own',
+    'ok',
+    undefined,
+    async (sandbox) => {
+      await sandbox.deleteNode('gateway-b');
+      await sandbox.kube.patch('EipClaim', 'egress', {
+        spec: { addresses: { existing: null, allocate: { count: null, perTarget: { max: 5 } } } },
+      });
+    },
+  ],
+  [
     'auto-mode',
     'a standby is one',
     'warning',
