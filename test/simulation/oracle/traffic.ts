@@ -30,6 +30,14 @@ export function needlessPublicIp({ input }: Request, before: Frame[]): string | 
   return hasHadPublicIp(input?.NetworkInterfaceId, before) ? undefined : `${input?.NetworkInterfaceId} never had one`;
 }
 
+const warns = ({ status }: Frame['claims'][number]) => status.message?.includes('no way to the internet');
+
+function wasDeletedWarning({ claims }: Frame, { frames }: Past): boolean {
+  return frames.some((then) =>
+    then.claims.some((claim) => warns(claim) && !claims.some(({ uid }) => uid === claim.uid)),
+  );
+}
+
 /** For a history in which no claim forgot, and no stranger attached anything. A stop takes a public IP too. */
 export function* publicIpsAreBack(frame: Frame, past: Past): Wrongs {
   if (past.frames.some(({ claims }) => claims.some(isForbidden))) return;
@@ -51,8 +59,9 @@ export function* publicIpsAreBack(frame: Frame, past: Past): Wrongs {
       isRouted(frame, interfaceId)
     )
       continue;
-    // A fault can take an Event, and leaves the condition.
-    const isSaid = isTold || frame.claims.some(({ status }) => status.message?.includes('no way to the internet'));
+    // A fault can take an Event, and leaves the condition for as long as the claim lasts.
+    const isSaid =
+      isTold || frame.claims.some(warns) || (past.world.struck.length > 0 && wasDeletedWarning(frame, past));
     if (isEc2Willing || !isSaid) yield `${instanceId} is left without its public IP`;
   }
 }
