@@ -7,7 +7,7 @@ import type { ActiveClaim, KnownAddress } from '../journal/journal.js';
 import { type Assignment, hasBetterHolder, type PlacedAddress, type Placement } from '../placement/placement.js';
 import {
   hasRunningInstance,
-  isClosed,
+  hasWayOut,
   isFailing,
   isLabelledReady,
   isStartingNode,
@@ -68,7 +68,7 @@ function isUnproven(target: Target, isStarting = isStartingNode(target)): boolea
 }
 
 function hasReadyLabel(target: Target, placed: PlacedAddress, placement: Placement, context: Context): boolean {
-  if (target.object?.kind !== 'Node' || isClosed(target) || target.routedBy) return false;
+  if (target.object?.kind !== 'Node' || !hasWayOut(target)) return false;
   // A node that may only have lost touch with the control plane is better than no gateway at all.
   if (isFailing(target) && (hasBetterHolder(target, placement) || !hasRunningInstance(target, context))) return false;
   // A network agent that restarts can look like one that is starting, while traffic goes on.
@@ -102,6 +102,6 @@ export function holdingsOf(placements: Placement[], context: Context): Holdings 
 
 export function holdingAfter({ placed, taker }: Assignment, view: ActiveClaim): Holding {
   // The next plan weighs a last resort against the other holders.
-  const isReady = !isClosed(taker) && !isUnproven(taker) && !taker.isLastResort;
+  const isReady = hasWayOut(taker) && !isUnproven(taker) && !taker.isLastResort;
   return { view, target: taker, address: placed.address, isReady };
 }

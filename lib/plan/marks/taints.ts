@@ -3,7 +3,7 @@ import { groupBy } from '../../model/lists.js';
 import type { MarkAction } from '../../model/plan.js';
 import type { KnownAddress } from '../journal/journal.js';
 import { isAnyLeftFor, type Placement } from '../placement/placement.js';
-import { isClosed } from '../targets/targets.js';
+import { hasWayOut } from '../targets/targets.js';
 import type { Holding } from './desired.js';
 
 /** What one claim wants of its startup taint on a selected node that has none of its addresses. */
@@ -34,7 +34,7 @@ export function taintChanges(
   return (object, holdings) => {
     const asked = byNode.get(object.uid) ?? [];
     const taintsOf = (some: Holding[]): string[] => some.flatMap(({ view }) => view.spec.marks.startupTaint ?? []);
-    const served = taintsOf(holdings.filter(({ target }) => !isClosed(target)));
+    const served = taintsOf(holdings.filter(({ target }) => hasWayOut(target)));
     const undecided = taintsOf(holdings.filter(({ target }) => target.isSubnetPending || target.mayBeClosed));
     const wanted = new Set(asked.flatMap(({ key, isTainted }) => (isTainted && !served.includes(key) ? key : [])));
     return [...new Set([...served, ...asked.map(({ key }) => key)])]

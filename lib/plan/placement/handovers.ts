@@ -5,6 +5,7 @@ import {
   closedSubnet,
   describeTarget,
   hasRunningInstance,
+  hasWayOut,
   isAboutToEnd,
   isClosed,
   isKnownDead,
@@ -91,7 +92,7 @@ const neverHealthy: Handover = {
 
 /** Only an address that we had to put there. One that was there before may be working in a way that we cannot see. */
 const noInternetRoute: Handover = {
-  applies: ({ holder, cause }) => (isClosed(holder) || holder.routedBy !== undefined) && cause !== undefined,
+  applies: ({ holder, cause }) => !hasWayOut(holder) && cause !== undefined,
   objection: (taker) =>
     unsoundness(taker) ?? (taker.network?.kind === undefined ? 'is in a subnet whose routes are not known' : undefined),
   why: (holder) => [

@@ -13,7 +13,7 @@ import {
   type Placement,
   whyNoFailover,
 } from '../placement/placement.js';
-import { isClosed, isFailing, isKnownDead, isLabelledReady, isStartingNode, type Target } from '../targets/targets.js';
+import { hasWayOut, isFailing, isKnownDead, isLabelledReady, isStartingNode, type Target } from '../targets/targets.js';
 
 /** An address on a node from which traffic leaves with it, or on its way to one. */
 export interface Gateway {
@@ -24,17 +24,12 @@ export interface Gateway {
   assignment?: Assignment;
 }
 
-/** Behind NAT, what a node forwards would leave from the NAT gateway's address. */
-export function canForward(target: Target): boolean {
-  return !isClosed(target) && !target.routedBy;
-}
-
 export function gatewaysOf({ kept, assignments }: Placement): Gateway[] {
   return kept.flatMap((placed) => {
     const assignment = assignments.find((each) => each.placed === placed);
     const target = assignment?.taker ?? (placed.address.openMove ? undefined : placed.holder);
     const { networkInterfaceId } = assignment?.taker.place ?? placed.address.association ?? {};
-    return target && networkInterfaceId && canForward(target) ? { placed, target, networkInterfaceId, assignment } : [];
+    return target && networkInterfaceId && hasWayOut(target) ? { placed, target, networkInterfaceId, assignment } : [];
   });
 }
 

@@ -8,9 +8,10 @@ import type { GatewayCall, Memory } from '../../model/state.js';
 import type { Context } from '../context.js';
 import type { ClaimView } from '../journal/journal.js';
 import { isPreferred, type PlacedAddress, type Placement } from '../placement/placement.js';
+import { hasWayOut } from '../targets/targets.js';
 import { isLive, type Setting, settingOf } from './calls.js';
 import type { ClaimedRoute } from './claimed.js';
-import { canForward, type Gateway } from './gateways.js';
+import type { Gateway } from './gateways.js';
 
 export type NodeInterface = Memory['forwarding'][number];
 
@@ -29,7 +30,7 @@ export interface Needs {
 function interfacesWithAddress({ owned, kept, outgoing, assignments, heldBack }: Placement): Set<string> {
   const moving = new Set(assignments.map(({ placed }) => placed));
   const isOfNoUse = (placed: PlacedAddress): boolean =>
-    placed.holder ? !canForward(placed.holder) : placed.misplaced && !moving.has(placed);
+    placed.holder ? !hasWayOut(placed.holder) : placed.misplaced && !moving.has(placed);
   const leaving = [...outgoing, ...kept.filter(isOfNoUse)].filter((placed) => !heldBack?.inPlace.includes(placed));
   const excluded = new Set(leaving.map(({ address }) => address));
   return new Set(
@@ -44,7 +45,7 @@ function likelyTakers({ view, kept }: Placement): string[] {
   const holders = new Set(kept.map(({ holder }) => holder));
   const fit = view.targets.filter(
     (target) =>
-      target.place && target.health !== 'gone' && canForward(target) && !target.isAutoMode && !holders.has(target),
+      target.place && target.health !== 'gone' && hasWayOut(target) && !target.isAutoMode && !holders.has(target),
   );
   const ranked = sortBy(fit, (target) => [target.rank ?? Number.POSITIVE_INFINITY, !isPreferred(target, view)]);
   return [...groupBy(ranked, ({ zone }) => zone).values()]

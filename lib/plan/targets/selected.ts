@@ -20,7 +20,7 @@ import {
 } from './health.js';
 import { type Location, locateInterface, locateNode, locateOnHost, locatePod, nodeIp } from './places.js';
 import { routedSubnets } from './route-tables.js';
-import { type InSubnet, subnetOf } from './subnets.js';
+import { type InSubnet, isClosed, subnetOf } from './subnets.js';
 
 /** Who is served first. A target without a rank receives nothing, unless it is a last resort. */
 export const ranks = {
@@ -82,6 +82,11 @@ function identity(object: Node | Pod): Pick<Target, 'holder' | 'id' | 'object'> 
 export function isStartingNode({ object, health }: Pick<Target, 'object' | 'health'>): boolean {
   if (object?.kind !== 'Node') return false;
   return health === 'starting' || (health === 'leaving' && object.ready && object.networkDown !== undefined);
+}
+
+/** Behind NAT, or behind the claim's own routes, nothing would leave by an address on it. */
+export function hasWayOut(target: Target): boolean {
+  return !isClosed(target) && !target.routedBy;
 }
 
 export function hasRunningInstance({ node }: Target, context: Context): boolean {

@@ -38,6 +38,7 @@ export {
   type Candidate,
   describeTarget,
   hasRunningInstance,
+  hasWayOut,
   isAboutToEnd,
   isCandidate,
   isStartingNode,

@@ -167,8 +167,9 @@ test('a selected node in a routed subnet takes no address, and its table is serv
   expect(world.holders()).toEqual([]);
 });
 
-test('a holder in a routed subnet hands its address to a public node', async () => {
-  const { world, subnet } = await routedGateway();
+test('a holder in a routed subnet gets no pods, and hands its address to a public node', async () => {
+  const startupTaint = 'example.com/no-eip';
+  const { world, subnet } = await routedGateway({ node: { startupTaint } });
   world.deleteNode('b');
   world.addNode('inside', { ...egress, subnetId: subnet.subnetId });
   await settle(world);
@@ -179,6 +180,7 @@ test('a holder in a routed subnet hands its address to a public node', async () 
   world.meddle = () => undefined;
   await settle(world);
   expect([readyNodes(world), reasonOf(world, 'egress')]).toEqual([[], 'NoInternetRoute']);
+  expect(world.readNode('inside').spec.taints).toMatchObject([{ key: startupTaint }]);
   world.addNode('c', egress);
   await settle(world);
   expect(wayOut(world, subnet)).toBe('c');
