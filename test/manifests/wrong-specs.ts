@@ -105,6 +105,7 @@ export const wrongSpecs: [string, object, RegExp][] = [
   ['a whole taint', { target: nodes, node: { startupTaint: 'a=b:NoSchedule' } }, /startupTaint: .*must be a key/],
   ["Kubernetes' taint", { target: nodes, node: { startupTaint: 'node.kubernetes.io/not-ready' } }, /taint of your own/],
   ['a departure taint', { target: nodes, node: { startupTaint: 'karpenter.sh/disrupted' } }, /taint of your own/],
+  ['a network sign', { target: nodes, node: { startupTaint: 'node.cilium.io/agent-not-ready' } }, /taint of your own/],
   ['an unknown onLeaving', { failover: { onLeaving: 'move' } }, /failover\.onLeaving/],
   ['31 unready seconds', { failover: { podUnreadySeconds: 31 } }, /failover\.podUnreadySeconds: .*30/],
   [

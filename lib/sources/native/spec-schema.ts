@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { defaultFailover } from '../../model/claim.js';
-import { claimLabelPrefix, departureTaints, keys } from '../../model/keys.js';
+import { claimLabelPrefix, departureTaints, keys, networkTaints } from '../../model/keys.js';
 import { requirementsOf, type Selector } from '../../model/selector.js';
 import { addressesSchema, aYearInSeconds } from './addresses-schema.js';
 import { routesSchema } from './routes-schema.js';
@@ -10,6 +10,9 @@ import { labelKey, selector, targetSchema } from './target-schema.js';
 const bookkeepingKeys: string[] = Object.values(keys).filter((key) => key !== keys.readyLabel);
 const maxDeviceIndex = 127;
 const kubernetesTaintPrefix = 'node.kubernetes.io/';
+
+/** These say how a node is, so to set or remove one would mislead us and its owner. */
+const reservedTaints = [...departureTaints, ...networkTaints];
 
 const node = withRules(
   z.strictObject({
@@ -21,9 +24,9 @@ const node = withRules(
       .optional()
       .describe(`The label that is "true" on a node while it holds an address. Default: ${keys.readyLabel}.`),
     startupTaint: labelKey({
-      message: 'startupTaint must be a taint of your own, not one that Kubernetes or an autoscaler sets',
-      cel: `!self.startsWith('${kubernetesTaintPrefix}') && !(self in ${JSON.stringify([...departureTaints])})`,
-      holds: (key) => !key.startsWith(kubernetesTaintPrefix) && !departureTaints.has(key),
+      message: 'startupTaint must be a taint of your own, not one that Kubernetes, a CNI or an autoscaler sets',
+      cel: `!self.startsWith('${kubernetesTaintPrefix}') && !(self in ${JSON.stringify(reservedTaints)})`,
+      holds: (key) => !key.startsWith(kubernetesTaintPrefix) && !reservedTaints.includes(key),
     })
       .optional()
       .describe('The key of a taint that is removed from a node once it holds an address.'),
