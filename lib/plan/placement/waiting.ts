@@ -1,9 +1,10 @@
+import type { Node, Pod } from '../../model/cluster.js';
 import { placeKey } from '../../model/ec2.js';
 import { isTransient } from '../../model/faults.js';
 import type { Rejection } from '../../model/reasons.js';
 import { lagMs } from '../../model/time.js';
 import { type Context, earliest, pollMs } from '../context.js';
-import { describeTarget, instanceOf, isStartingNode, type Target } from '../targets/targets.js';
+import { describeTarget, instanceOf, isStartingNode, noticeOf, type Target } from '../targets/targets.js';
 import type { Choice } from './choice.js';
 import { blockedMove } from './dry-run.js';
 import {
@@ -84,10 +85,21 @@ export function whyNoStandby(target: Target, left: Unassigned): Rejection | unde
   );
 }
 
+function isNewlyChanged({ createdAt, readyChangedAt }: Node | Pod, { snapshot }: Context): boolean {
+  return Math.max(createdAt, readyChangedAt) + lagMs > snapshot.readAt;
+}
+
+/** A node can be Ready while reads still show its instance as it was before it started. */
+function mayHaveStarted(node: Node | undefined, context: Context): boolean {
+  if (!node?.ready || !isNewlyChanged(node, context)) return false;
+  const [state, notice] = [instanceOf(node, context)?.state, noticeOf(node, context)];
+  const wasReadyBeforeStop = notice !== undefined && node.readyChangedAt <= Date.parse(notice.at);
+  return state === 'pending' || (state === 'stopped' && !wasReadyBeforeStop);
+}
+
 /** The cluster knows of a new IP or instance before EC2's reads do. */
-function mayBeAheadOfEc2({ object, mayBeLag }: Target, context: Context): boolean {
-  if (!object || Math.max(object.createdAt, object.readyChangedAt) + lagMs <= context.snapshot.readAt) return false;
-  return mayBeLag || (object.kind === 'Node' && object.ready && instanceOf(object, context)?.state === 'pending');
+function mayBeAheadOfEc2({ object, node, mayBeLag }: Target, context: Context): boolean {
+  return (mayBeLag && object && isNewlyChanged(object, context)) || mayHaveStarted(node, context);
 }
 
 /** When time alone will make a holder give its address to a target that is waiting now. */
@@ -118,7 +130,9 @@ function nextHandover(left: Unassigned): number | undefined {
 /** When what keeps an address and a waiting target apart comes to an end: a refusal, a late attempt or a lagging read. */
 export function nextChance(left: Unassigned): number | undefined {
   const { context, view, unassigned, candidates, occupants } = left;
-  const isAhead = view.targets.some((target) => mayBeAheadOfEc2(target, context) && mayServeOncePlaced(left, target));
+  const isAhead =
+    left.kept.some(({ holder }) => mayHaveStarted(holder?.node, context)) ||
+    view.targets.some((target) => mayBeAheadOfEc2(target, context) && mayServeOncePlaced(left, target));
   const ofAddresses = candidates.length > 0 ? unassigned.map((placed) => rejectAddress(placed, left)?.until) : [];
   const ofTargets = candidates.map((target) => {
     const at = rejectUnfit(target, left)?.until;

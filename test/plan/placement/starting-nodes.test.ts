@@ -172,3 +172,18 @@ test('a claim whose only holder has no network does not turn ready when that hol
   await world.run({ kind: 'change', callsBack: true });
   expect([readyNodes(world), world.readyCondition('egress').status]).toEqual([[], 'False']);
 });
+
+test('a holder that is Ready again while reads still show its instance as stopped needs no sweep for its label', async () => {
+  const { world } = await gateway({}, []);
+  await world.run(world.stop('a'));
+  world.setReady('a', 'Unknown');
+  await settle(world);
+  expect(readyNodes(world)).toEqual([]);
+
+  world.ec2.faults.readLagMs = 20_000;
+  world.ec2.start(world.node('a').instanceId);
+  await world.advance(15_000);
+  world.setReady('a', true);
+  await world.run({ kind: 'change' });
+  expect(readyNodes(world)).toEqual(['a']);
+});
