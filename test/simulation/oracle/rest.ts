@@ -148,6 +148,15 @@ function wasRetaggedWhereItIs({ address: { allocationId } }: Holding, past: Past
   return attachers.length > 0 && versions.some((version) => attachers.every((each) => !mayUse(each, version)));
 }
 
+/** Another claim put it on an interface that it named, and to the claim that has it now that is a stranger's. */
+function isOnInterfaceOfFormerClaim({ claim, address: { allocationId, association } }: Holding, past: Past): boolean {
+  const attachers = past.attachments.get(allocationId)?.claims ?? [];
+  const hasNamedIt = ({ uid, spec }: Claim) => attachers.includes(uid) && spec.target?.networkInterface !== undefined;
+  const isNamedBy = (frame: Frame) => (each: Claim) =>
+    hasNamedIt(each) && targetsOf(frame, each).some(({ place }) => samePlace(place, association));
+  return !attachers.includes(claim.uid) && past.frames.some((then) => then.claims.some(isNamedBy(then)));
+}
+
 /**
  * A claim has no record of a write that its vanished namesake made, or that landed over 30 s late. Such an address
  * counts as attached by hand: it moves for a taker if it is on a node, and is otherwise left alone. A Ready node that it
@@ -161,10 +170,12 @@ export function* targetsAreServed(
 ): Wrongs {
   const mayBeForgotten = (address: Address) => mayHaveForgottenAny || past.wasAbandoned(address);
   const nodeInterfaces = frame.nodes.flatMap((node) => instanceOf(frame, node)?.interfaceIds ?? []);
-  const isLeftAlone = ({ address, holder }: Holding) => {
+  const isLeftAlone = (holding: Holding) => {
+    const { address, holder } = holding;
     const { association, tags } = address;
     if (holder || !association) return false;
     if (foreignInterfaces.includes(association.interfaceId)) return tags[tag('takeover')] !== association.interfaceId;
+    if (wasRetaggedWhereItIs(holding, past) && isOnInterfaceOfFormerClaim(holding, past)) return true;
     return mayBeForgotten(address) && !nodeInterfaces.includes(association.interfaceId);
   };
   for (const holding of holdings(frame).filter((each) => !isLeftAlone(each))) {
