@@ -50,8 +50,6 @@ export interface Target extends Verdict, Location, InSubnet {
   hasStaleSign?: boolean;
   /** EKS Auto Mode manages its instance, and EC2 is reported to refuse it an address. */
   isAutoMode?: boolean;
-  /** The id of the table by which the claim routes its subnet. */
-  routedBy?: string;
   /** What the cluster alone says of its place, by which a holder is known while EC2 cannot be read. */
   ip?: string;
   instanceId?: string;

@@ -18,6 +18,8 @@ export interface InSubnet {
   isSubnetPending?: boolean;
   /** It could not be described, and some subnet of the claim's is closed. */
   mayBeClosed?: boolean;
+  /** The id of the table by which the claim routes its subnet. */
+  routedBy?: string;
 }
 
 /** The tables that are read for routes tell it too, and do so in time for a failover. */
@@ -48,9 +50,14 @@ export function closedSubnet(target: InSubnet): string | undefined {
   return isClosed(target) ? `is in ${target.network?.id}, which has no route to an internet gateway` : undefined;
 }
 
+/** A subnet that the claim routes is closed to it, which a pass that cannot read the tables has to know too. */
+function asRemembered({ network, routedBy }: InSubnet): Network | undefined {
+  return network && routedBy ? { ...network, kind: 'closed' } : network;
+}
+
 /** For the memory. A subnet stays in it when its targets go, since their replacements mostly come there. */
-export function subnetsOf({ state }: Claim, targets: { network?: Network }[]): Network[] {
-  const all = [...state.memory.subnets, ...targets.flatMap(({ network }) => network ?? [])];
+export function subnetsOf({ state }: Claim, targets: InSubnet[]): Network[] {
+  const all = [...state.memory.subnets, ...targets.flatMap((target) => asRemembered(target) ?? [])];
   const current = new Set(targets.map(({ network }) => network?.id));
   const subnets = [...indexBy(all, ({ id }) => id).values()];
   return subnets.filter(({ id }, index) => current.has(id) || index >= subnets.length - maxSubnets);

@@ -186,6 +186,26 @@ test('a holder in a routed subnet gets no pods, and hands its address to a publi
   expect(wayOut(world, subnet)).toBe('c');
 });
 
+test('a holder in a routed subnet gets no pods while the tables cannot be read either', async () => {
+  const startupTaint = 'example.com/no-eip';
+  const { world, subnet } = await routedGateway({ node: { startupTaint } });
+  world.deleteNode('b');
+  world.addNode('inside', { ...egress, subnetId: subnet.subnetId });
+  await settle(world);
+  world.ec2.faults.refuse({ action: 'DescribeRouteTables', code: 'Unavailable' });
+  await world.run(world.terminate('a'));
+  await world.run({ kind: 'change' });
+  expect([world.holders(), readyNodes(world)]).toEqual([['inside'], []]);
+  expect(world.readNode('inside').spec.taints).toMatchObject([{ key: startupTaint }]);
+});
+
+test('a holder in a public subnet gets its label while the tables cannot be read', async () => {
+  const { world } = await routedGateway();
+  world.ec2.faults.refuse({ action: 'DescribeRouteTables', code: 'Unavailable' });
+  await world.run(world.terminate('a'));
+  expect(readyNodes(world)).toEqual(['b']);
+});
+
 test('a holder whose address was retagged for another cluster goes on forwarding', async () => {
   const { world, subnet, table } = await routedGateway();
   const [{ allocationId, tags }] = world.ec2.addresses();
