@@ -17,6 +17,7 @@ const expected = [
   'routes: CreateRoute',
   'routes: ReplaceRoute',
   'routes: DeleteRoute',
+  'nodes in a routed subnet',
   'histories with clocks that differ',
   'kills with reservations held',
   'pod IPs reused by two scopes that run at once',

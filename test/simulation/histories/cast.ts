@@ -109,9 +109,11 @@ export class Cast {
   }
 
   addNode(name: string, { group, zone, kind, tainted, route, secondInterface }: NodeShape): void {
+    const routed = route === 'routed' ? this.routedSubnets.find((subnet) => subnet.zone === zone) : undefined;
+    if (routed) this.count('nodes in a routed subnet');
     this.world.addNode(name, {
       zone,
-      subnetId: this.privateSubnets.get(`${zone}/${route}`),
+      subnetId: routed?.subnetId ?? this.privateSubnets.get(`${zone}/${route}`),
       labels: { group, ...this.optIn },
       taints: [...(tainted ? [startupTaint] : []), ...(kind === 'networkDown' ? [networkTaint] : [])],
       ready: kind !== 'joining',

@@ -28,7 +28,9 @@ export const nodeOf = (theme: Theme) =>
       staleSign: theme.placement ? 3 : 1,
     }),
     tainted: fc.boolean(),
-    route: forPlacement(theme, weighted({ internet: 7, nat: 1, none: 1, transit: 2 })),
+    route: theme.routes
+      ? weighted({ internet: 6, routed: 1 })
+      : forPlacement(theme, weighted({ internet: 7, nat: 1, none: 1, transit: 2 })),
     secondInterface: fc.boolean(),
   });
 

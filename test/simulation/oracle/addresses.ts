@@ -19,6 +19,7 @@ import { clocksDifferMs, isClaimWrite, type Past } from './past.js';
 import { allocatedInPause, changedInPause, isOfPausedClaim, pauseHolds } from './pauses.js';
 import { reasonToYield } from './preference.js';
 import { groundForRelease, releasedOnOldTags, releasedThoughNamed } from './releases.js';
+import { routedTaker } from './routes.js';
 import { silentDepartureMs } from './silence.js';
 import { carriesTraffic, isFlapping, needlessMove, suspectedHolder } from './suspects.js';
 import { isOnHintedTarget, unfitTaker } from './takers.js';
@@ -109,6 +110,7 @@ export class AddressJudge {
     if (reason && reason !== 'out of a closed subnet')
       this.check('marks are tried first', untriedMarks(asFirstDecided));
     if (to) this.check('only to a fit taker', unfitTaker(address, to, claims, asFirstDecided));
+    if (to) this.check('only to a fit taker', routedTaker(to, claims, asFirstDecided));
     if (to && isOnHintedTarget(to, claims, evidence.now)) this.counts.add('moves to a target with a hint');
     if (to && !wrong) this.judgeSuspectDeparture(address, to, asFirstDecided);
     if (past.reports.length > 0 && !reason) this.judgeSilentDeparture(address, asFirstDecided);

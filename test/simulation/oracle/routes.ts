@@ -1,12 +1,12 @@
 /** Whose a route is, and where a routed subnet's packets leave from. Only calls, tags and specs are read. */
-import type { RouteTable } from '../../../tools/emulator/ec2/model.js';
+import type { Place, RouteTable } from '../../../tools/emulator/ec2/model.js';
 import type { Request } from '../invocation.js';
 import { asksFor, type Claim, includes, isActive, isForbidden, tag } from './claims.js';
 import type { Evidence } from './evidence.js';
 import type { Frame } from './frame.js';
 import type { Past } from './past.js';
 import type { Wrongs } from './rest.js';
-import { addressAt, instanceOf, isRouted } from './truth.js';
+import { addressAt, instanceOf, isRouted, routesSubnet } from './truth.js';
 
 const targetOf = (table: RouteTable | undefined, destination: string) =>
   table?.routes.find((route) => route.destination === destination)?.target;
@@ -19,6 +19,18 @@ function asksForRoute(claim: Claim, table: RouteTable | undefined, destination: 
 
 const addressOn = (frame: Frame, interfaceId: string) => addressAt(frame, frame.interfaces.get(interfaceId));
 
+const isFailedTableRead = ({ operation, outcome }: Request) =>
+  /^Describe(RouteTables|Subnets)$/.test(operation) && outcome !== 'ok';
+
+/** Of a move to that place, which `claims` want. A pass that cannot read the tables may not know. */
+export function routedTaker(to: Place, claims: string[], { seen, lagged, past, readAt }: Evidence): string | undefined {
+  if (past.world.requests.some((each) => each.sentAt >= readAt && isFailedTableRead(each))) return undefined;
+  const subnetId = past.now.interfaces.get(to.interfaceId)?.subnetId ?? '';
+  const wanting = seen.flatMap((frame) => frame.claims.filter(({ uid }) => claims.includes(uid)));
+  const isRoutedByAll = wanting.every((claim) => lagged.every((ec2) => routesSubnet(ec2, claim, subnetId)));
+  return wanting.length > 0 && isRoutedByAll ? `${to.privateIp} is in a subnet that its claim routes` : undefined;
+}
+
 /** Of a call that creates, replaces or deletes a route. */
 export function wrongRouteCall(
   { by, operation, input }: Request,
@@ -27,8 +39,7 @@ export function wrongRouteCall(
   const { RouteTableId: id, DestinationCidrBlock: destination } = input as Record<string, string>;
   const [tableIn, route] = [(frame: Frame) => frame.routeTables.get(id), `${destination} in ${id}`];
   // A failover that cannot read the tables goes by the claim's record, and leaves the tag to IAM.
-  const isFailedRead = (each: Request) =>
-    each.by === by && /^Describe(RouteTables|Subnets)$/.test(each.operation) && each.outcome !== 'ok';
+  const isFailedRead = (each: Request) => each.by === by && isFailedTableRead(each);
   const mayBeKnown = operation === 'ReplaceRoute' && past.world.requests.some(isFailedRead) ? past.frames : lagged;
   if (!mayBeKnown.some((frame) => isTagged(tableIn(frame)))) return `${id} is not tagged for this cluster`;
   const wasEverOurs = past.frames.some((frame) => targetOf(tableIn(frame), destination)?.startsWith('eni-'));

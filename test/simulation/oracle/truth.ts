@@ -47,6 +47,8 @@ export interface Target extends Health {
   /** Its subnet surely has no way to an internet gateway, or may have one. */
   isClosed?: boolean;
   isUnsure?: boolean;
+  /** What it forwarded would come back to it, so it takes no address. */
+  isRoutedByClaim?: boolean;
   isAutoMode?: boolean;
   isOnSoundNode?: boolean;
   /** A finished pod, or a node whose instance has ended. */
@@ -69,7 +71,7 @@ export function isFailing({ best }: Target): boolean {
 }
 
 export function isStandby(frame: Frame, target: Target): boolean {
-  return isHealthy(target) && !target.mayTakeNone && !addressAt(frame, target.place);
+  return isHealthy(target) && !target.mayTakeNone && !target.isRoutedByClaim && !addressAt(frame, target.place);
 }
 
 export function nameOf({ metadata }: KubeObject): string {
@@ -97,16 +99,25 @@ export function nodeOf(frame: Frame, pod: PodObject): NodeObject | undefined {
   return frame.nodes.find(({ metadata }) => metadata.name === pod.spec?.nodeName);
 }
 
+export function routesSubnet({ routeTables }: Frame, { spec }: Claim, subnetId: string): boolean {
+  if (!spec.routes) return false;
+  const tags = [...routeTables.values()].find(({ subnetIds }) => subnetIds.includes(subnetId))?.tags;
+  return tags?.[tag('cluster')] === 'sim' && includes(tags, spec.routes.routeTables.matchTags);
+}
+
 function located(
   frame: Frame,
   place: Place | undefined,
-): Pick<Target, 'place' | 'borderGroup' | 'isClosed' | 'isUnsure' | 'isAutoMode'> {
+  claim?: Claim,
+): Pick<Target, 'place' | 'borderGroup' | 'isClosed' | 'isRoutedByClaim' | 'isUnsure' | 'isAutoMode'> {
   const eni = place && frame.interfaces.get(place.interfaceId);
   const route = eni ? frame.routeOf(eni.subnetId) : 'internet';
+  const isRoutedByClaim = !!eni && !!claim && routesSubnet(frame, claim, eni.subnetId);
   return {
     place,
     borderGroup: eni && borderGroupOf(eni.zone),
-    isClosed: ['nat', 'blackhole', 'none'].includes(route),
+    isClosed: isRoutedByClaim || ['nat', 'blackhole', 'none'].includes(route),
+    isRoutedByClaim,
     isUnsure: ['firewall', 'transit'].includes(route),
     isAutoMode: frame.instances.get(eni?.attachment?.instanceId ?? '')?.autoMode,
   };
@@ -129,7 +140,7 @@ export function nodeTarget(frame: Frame, node: NodeObject, claim?: Claim): Targe
     name,
     object: node,
     node,
-    ...located(frame, placeOnNode(frame, instance, claim?.spec.node?.deviceIndex)),
+    ...located(frame, placeOnNode(frame, instance, claim?.spec.node?.deviceIndex), claim),
     best,
     worst,
     otherSigns,
