@@ -4,7 +4,7 @@ import { isTransient } from '../../model/faults.js';
 import type { Rejection } from '../../model/reasons.js';
 import { lagMs } from '../../model/time.js';
 import { type Context, earliest, pollMs } from '../context.js';
-import { describeTarget, instanceOf, isStartingNode, noticeOf, type Target } from '../targets/targets.js';
+import { describeTarget, hasWayOut, instanceOf, isStartingNode, noticeOf, type Target } from '../targets/targets.js';
 import type { Choice } from './choice.js';
 import { blockedMove } from './dry-run.js';
 import {
@@ -42,9 +42,11 @@ export function couldServe(left: Unassigned, target: Target): boolean {
   return allocates || unassigned.some((placed) => !rejectPair(placed, target, left));
 }
 
-/** A suspect holder is weighed against a target only once that has a place, so until then any target may be the taker. */
+/** A holder that is suspect, or has no way out, is weighed against a target only once that has a place. */
 function mayServeOncePlaced(left: Unassigned, target: Target): boolean {
-  return left.unassigned.some(({ holder }) => holder?.health === 'suspect') || couldServe(left, target);
+  const awaitsPlace = ({ holder }: PlacedAddress): boolean =>
+    holder !== undefined && (holder.health === 'suspect' || !hasWayOut(holder));
+  return left.unassigned.some(awaitsPlace) || couldServe(left, target);
 }
 
 /** The targets that it could serve, and that are unknown for a fault that may pass. */
@@ -98,8 +100,8 @@ function mayHaveStarted(node: Node | undefined, context: Context): boolean {
 }
 
 /** The cluster knows of a new IP or instance before EC2's reads do. */
-function mayBeAheadOfEc2({ object, node, mayBeLag }: Target, context: Context): boolean {
-  return (mayBeLag && object && isNewlyChanged(object, context)) || mayHaveStarted(node, context);
+function mayBeAheadOfEc2({ object, mayBeLag }: Target, context: Context): boolean {
+  return mayBeLag === true && object !== undefined && isNewlyChanged(object, context);
 }
 
 /** When time alone will make a holder give its address to a target that is waiting now. */
@@ -130,9 +132,10 @@ function nextHandover(left: Unassigned): number | undefined {
 /** When what keeps an address and a waiting target apart comes to an end: a refusal, a late attempt or a lagging read. */
 export function nextChance(left: Unassigned): number | undefined {
   const { context, view, unassigned, candidates, occupants } = left;
-  const isAhead =
-    left.kept.some(({ holder }) => mayHaveStarted(holder?.node, context)) ||
-    view.targets.some((target) => mayBeAheadOfEc2(target, context) && mayServeOncePlaced(left, target));
+  const isAhead = view.targets.some(
+    (target) =>
+      mayHaveStarted(target.node, context) || (mayBeAheadOfEc2(target, context) && mayServeOncePlaced(left, target)),
+  );
   const ofAddresses = candidates.length > 0 ? unassigned.map((placed) => rejectAddress(placed, left)?.until) : [];
   const ofTargets = candidates.map((target) => {
     const at = rejectUnfit(target, left)?.until;

@@ -222,3 +222,20 @@ test('a failover does not wait for a sweep whose read of the routes hangs', asyn
   await world.advance(600);
   expect(world.holderOf(address)).toBe('b');
 });
+
+test('a holder behind NAT needs no sweep to yield to a public node that could not be described at first', async () => {
+  const world = new World();
+  world.addNode('a', behindNat(world));
+  world.applyClaim('egress', { target: onEgressNodes });
+  await settle(world);
+  await world.advance(600_000);
+  const { zone } = world.addNode('b', { ...egress, zone: 'us-east-1c' });
+  world.ec2.faults.zones[zone] = 'fail';
+  await world.run({ kind: 'change', callsBack: true });
+  expect(world.holders()).toEqual(['a']);
+
+  world.ec2.faults.clear();
+  await world.advance(31_000);
+  await world.run({ kind: 'change', due: true, callsBack: true });
+  expect(world.holders()).toEqual(['b']);
+});

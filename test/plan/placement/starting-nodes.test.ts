@@ -187,3 +187,18 @@ test('a holder that is Ready again while reads still show its instance as stoppe
   await world.run({ kind: 'change' });
   expect(readyNodes(world)).toEqual(['a']);
 });
+
+test('a former holder that is Ready again while it reads as stopped needs no sweep to be a standby', async () => {
+  const { world } = await gateway({}, ['b']);
+  await world.run(world.stop('a'));
+  world.setReady('a', 'Unknown');
+  await settle(world);
+  expect([world.holders(), world.readClaim('egress').status.standbys]).toEqual([['b'], 0]);
+
+  world.ec2.faults.readLagMs = 20_000;
+  world.ec2.start(world.node('a').instanceId);
+  await world.advance(15_000);
+  world.setReady('a', true);
+  await world.run({ kind: 'change' });
+  expect(world.readClaim('egress').status.standbys).toBe(1);
+});
