@@ -22,6 +22,7 @@ import type { Call } from './chains.js';
 import { callsWithMove, standingCheckCalls, standingRouteCalls } from './changes.js';
 import { rivalsOf } from './claimed.js';
 import { type Draft, draftOf } from './draft.js';
+import { nextTryToPrepare } from './source-check.js';
 import { memoryOf, recordsOf } from './stored.js';
 
 export { withAnswer, withIntent, withoutGatewayRefusals, withoutIntent } from './calls.js';
@@ -106,6 +107,7 @@ function routingOf(draft: Draft, all: Draft[], stillForwarding: string[]): Routi
     dueAt: earliest([
       earliestDue([...standing, ...settings, ...choices.values()]),
       isCheckedForNow ? settledAt(memory.gatewayCalls, context.now) : undefined,
+      nextTryToPrepare(placement),
     ]),
   };
 }

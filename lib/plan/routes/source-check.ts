@@ -3,12 +3,13 @@
  * on likely takers. It is on wherever a route leads to a node without the address, so that nothing leaves from a wrong one.
  */
 import type { NetworkInterface } from '../../model/ec2.js';
+import { isTransient } from '../../model/faults.js';
 import { groupBy, indexBy, sortBy } from '../../model/lists.js';
 import type { GatewayCall, Memory } from '../../model/state.js';
 import type { Context } from '../context.js';
 import type { ClaimView } from '../journal/journal.js';
 import { isPreferred, type PlacedAddress, type Placement } from '../placement/placement.js';
-import { hasWayOut } from '../targets/targets.js';
+import { hasWayOut, type Target } from '../targets/targets.js';
 import { isLive, type Setting, settingOf } from './calls.js';
 import type { ClaimedRoute } from './claimed.js';
 import type { Gateway } from './gateways.js';
@@ -17,6 +18,9 @@ export type NodeInterface = Memory['forwarding'][number];
 
 /** In each zone, beside one for each address. */
 const spareTakers = 1;
+
+/** There is no hurry, since a failover can turn the check off by itself. */
+const prepareAgainMs = 30_000;
 
 /** What one claim's routes need of interfaces, by id. */
 export interface Needs {
@@ -59,6 +63,14 @@ function undescribedTakers({ view }: Placement): string[] {
   return view.claim.state.memory.forwarding.flatMap((each) =>
     unread.has(each.instanceId) ? each.networkInterfaceId : [],
   );
+}
+
+/** No event tells when a standby that could not be described, and so not prepared, can be. */
+export function nextTryToPrepare({ view, waiting, context }: Placement): number | undefined {
+  const prepared = new Set(view.claim.state.memory.forwarding.map(({ instanceId }) => instanceId));
+  const isUnprepared = ({ unread, instanceId = '' }: Target): boolean =>
+    unread !== undefined && isTransient(unread) && !prepared.has(instanceId);
+  return view.spec.routes && waiting.some(isUnprepared) ? context.now + prepareAgainMs : undefined;
 }
 
 /** Not one that any route leads to, even somebody else's: it would start to forward from another address. */

@@ -350,6 +350,20 @@ test('a standby whose zone cannot be described for a while goes on forwarding', 
   expect(forwards(world, 'c')).toBe(true);
 });
 
+test('a standby that could not be described when it joined is prepared without a sweep', async () => {
+  const { world } = await routedGateway();
+  await world.advance(600_000);
+  const { zone } = world.addNode('c', { ...egress, zone: 'us-east-1c' });
+  world.ec2.faults.zones[zone] = 'fail';
+  const { outcome } = await world.run({ kind: 'change', callsBack: true });
+  expect([outcome, forwards(world, 'c')]).toEqual(['completed', false]);
+
+  world.ec2.faults.clear();
+  await world.advance(31_000);
+  await world.run({ kind: 'change', due: true, callsBack: true });
+  expect(forwards(world, 'c')).toBe(true);
+});
+
 test("a standby that another claim's route has just left is prepared without a sweep", async () => {
   const world = new World();
   const other = { labels: { role: 'other' } };
