@@ -172,7 +172,7 @@ export interface Plan {
   scopes: ReadonlyMap<Scope, ScopePlan>;
   /** Scopes outside the snapshot that have something to do with these, and must be planned with them. */
   concerns: Scope[];
-  /** What the claims remember of their targets' subnets: `some` leaves out a subnet that is new to them. */
+  /** What the claims remember of their targets' subnets: `some` leaves out a new one, or one that a move depends on. */
   subnetsKnown?: 'all' | 'some';
   lookups: Lookups;
   /** Work that waits for a read that failed. */

@@ -50,7 +50,7 @@ export function* planInParts(
     chains: actions.chains,
     scopes: scopePlans(owners, actions, known),
     concerns: concernedScopes(owners, placements, known),
-    subnetsKnown: subnetsKnown(placements),
+    subnetsKnown: subnetsKnown(placements, known),
     lookups: actions.lookups,
     blocked: [
       ...blockedWork(placements, known),

@@ -1,6 +1,6 @@
 import type { Chain, DryRunAction, MarkAction } from '../../model/plan.js';
 import type { Context } from '../context.js';
-import type { Assignment } from '../placement/placement.js';
+import { type Assignment, awaitsRoutes } from '../placement/placement.js';
 import { hasRunningInstance } from '../targets/targets.js';
 
 export const moveKey = ({ placed, taker }: Assignment): string => `move/${placed.address.allocationId}/${taker.id}`;
@@ -15,7 +15,7 @@ export function moveChain(assignment: Assignment, marks: MarkAction[], context: 
   const awaitsSubnet = taker.isSubnetPending && placed.holder && hasRunningInstance(placed.holder, context);
   return {
     key: moveKey(assignment),
-    urgent: isFailover && !awaitsSubnet,
+    urgent: isFailover && !awaitsSubnet && !awaitsRoutes(assignment, context),
     reason,
     actions: [
       {

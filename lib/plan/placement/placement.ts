@@ -10,7 +10,7 @@
 import { placeKey } from '../../model/ec2.js';
 import { sortBy } from '../../model/lists.js';
 import { type InParts, mapInParts } from '../../model/parts.js';
-import { type Due, earliest } from '../context.js';
+import { type Context, type Due, earliest } from '../context.js';
 import type { ActiveClaim, Known } from '../journal/journal.js';
 import { type OwnedAddresses, withDisposition } from '../ownership/ownership.js';
 import { inRecordOrder, isActive, isCandidate, ranks, type Target } from '../targets/targets.js';
@@ -57,6 +57,11 @@ export function isAnyLeftFor(placement: Placement, target: Target): boolean {
     [...assignments, ...(placement.heldBack?.moves ?? [])].some(({ taker }) => taker === target) ||
     unassigned.some((placed) => !rejectPair(placed, target, placement))
   );
+}
+
+/** A holder's subnet may have got its route since the claim remembered it as closed, so the routes are read first. */
+export function awaitsRoutes({ cause }: Assignment, { snapshot }: Context): boolean {
+  return cause === 'BehindNat' && !snapshot.network && !snapshot.routeFacts?.known;
 }
 
 export function nextGraceEnd(placements: Pick<Placement, 'kept'>[]): number | undefined {

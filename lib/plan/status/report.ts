@@ -5,7 +5,7 @@ import type { ClaimActions } from '../actions/actions.js';
 import { type Context, isOwnScope } from '../context.js';
 import type { Known } from '../journal/journal.js';
 import { addressesIn, mayBelongToUnreadClaim, type OwnedAddresses, withDisposition } from '../ownership/ownership.js';
-import { type Placement, unreadTakers } from '../placement/placement.js';
+import { awaitsRoutes, type Placement, unreadTakers } from '../placement/placement.js';
 import { describeTarget } from '../targets/targets.js';
 
 /** $0.005 an hour, for the 730 hours of an average month. */
@@ -54,8 +54,9 @@ export function blockedWork(placements: Placement[], { snapshot }: Context): str
 }
 
 /** Absent if no target is in any subnet. */
-export function subnetsKnown(placements: Placement[]): Plan['subnetsKnown'] {
+export function subnetsKnown(placements: Placement[], context: Context): Plan['subnetsKnown'] {
   const located = placements.flatMap(({ view }) => view.targets.filter(({ subnet }) => subnet?.subnetId));
   if (located.length === 0) return undefined;
-  return located.every(({ network }) => network?.borderGroup) ? 'all' : 'some';
+  const isInDoubt = placements.some(({ assignments }) => assignments.some((each) => awaitsRoutes(each, context)));
+  return !isInDoubt && located.every(({ network }) => network?.borderGroup) ? 'all' : 'some';
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { resources } from '../../../lib/model/kube.js';
+import { privilegedScope } from '../../../lib/model/scopes.js';
 import { localBorderGroup, localZone, region } from '../../../tools/emulator/ec2/model.js';
 import { World } from '../../simulation/world.js';
 import {
@@ -100,6 +101,22 @@ describe('a node behind NAT', () => {
       'c',
       expect.not.stringContaining('internet gateway'),
     ]);
+  });
+
+  test.each([
+    { route: 'nat', holder: 'c' },
+    { route: 'internet', holder: 'b' },
+  ] as const)('leaves it with $holder if its route is $route by the time a public node appears', async (then) => {
+    const { world, address } = await gateway({}, []);
+    const node = behindNat(world);
+    world.addNode('b', node);
+    await world.run(world.terminate('a'));
+    await settle(world);
+
+    world.ec2.setRoute(node.subnetId, then.route);
+    world.addNode('c', egress);
+    await world.run({ kind: 'change', scopes: [privilegedScope] });
+    expect(world.holderOf(address)).toBe(then.holder);
   });
 
   test('hands the address to no node whose subnet has not been read yet', async () => {
