@@ -17,7 +17,7 @@ export function readCni(cluster: Cluster): Promise<Read<Cni>> {
   return attempt(reading.then((objects) => cniOf(...objects)));
 }
 
-/** A zone's border group never changes, so it is read only for a new subnet. Placement does without what is `denied`. */
+/** A zone's border group never changes, so a sweep does not read it again. Placement does without what is `denied`. */
 export async function readNetwork(
   ec2: Ec2Reads,
   { vpcId, clock }: Ports,
@@ -46,7 +46,7 @@ export async function readLikelyNetwork(
   return isNeeded ? (await readNetwork(ec2, ports, isAnyNew)).network : undefined;
 }
 
-/** Nothing if the plan lacks none. Both change, so a thorough read wants them, and another only for what is new to a claim. */
+/** Nothing if the plan lacks none. Both change, so a thorough read wants them, and another only if a claim's memory will not do. */
 export function withOutboundFacts(
   { subnetsKnown, claims }: Plan,
   snapshot: Snapshot,
@@ -54,13 +54,13 @@ export function withOutboundFacts(
   ec2: Ec2Reads,
   ports: Ports,
 ): Promise<Snapshot> | undefined {
-  const hasNewSubnet = subnetsKnown === 'some';
-  const lacksNetwork = hasNewSubnet ? !snapshot.network?.borderGroups : subnetsKnown && isThorough && !snapshot.network;
+  const needsSubnets = subnetsKnown === 'some';
+  const lacksNetwork = needsSubnets ? !snapshot.network?.borderGroups : subnetsKnown && isThorough && !snapshot.network;
   const lacksCni =
     !snapshot.cni && claims.some(({ claim, state }) => (isThorough ? !claim.forgeable : awaitsCni(state)));
   if (!lacksNetwork && !lacksCni) return undefined;
   return Promise.all([
-    lacksNetwork ? readNetwork(ec2, ports, hasNewSubnet) : snapshot,
+    lacksNetwork ? readNetwork(ec2, ports, needsSubnets) : snapshot,
     lacksCni ? readCni(ports.cluster) : snapshot.cni,
   ]).then(([{ network }, cni]) => ({ ...snapshot, network, cni }));
 }
